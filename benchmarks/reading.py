@@ -16,7 +16,7 @@ from rich.console import Console
 
 import toft
 from toft.sales.bundled import bundled_sales
-from toft.sales.homes import home_from_facts
+from toft.sales.one_home import home_from_facts
 from toft.sales.read import parse_sales, read_sales, screen_prices
 from toft.tables import Table
 

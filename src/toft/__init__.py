@@ -13,7 +13,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
-    "Markets": "model.markets",
+    "Markets": "model.markets.folder",
     "Model": "model.model",
     "Sales": "sales.sales",
     "ToftError": "errors",
@@ -29,13 +29,13 @@ _MODULES = {
     "index": "studies.index",
     "load": "model.store",
     "map": "studies.surface.fit",
-    "ratio": "studies.ratio",
+    "ratio": "studies.ratio.study",
     "read_sales": "sales.read",
     "regress": "studies.regression.fit",
     "report": "pages.report",
     "serve": "web.server",
     "simulate": "sales.simulator",
-    "value": "model.valuation",
+    "value": "model.valuation.run",
     "write": "pages.output",
 }
 

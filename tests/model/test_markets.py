@@ -14,8 +14,10 @@ from many_markets import NAMES, all_homes, all_sales, county, fit, statuses
 from polars.testing import assert_frame_equal
 
 import toft
-from toft.model import markets_fit, markets_sales, markets_value
-from toft.model.markets_names import file_name, market_key
+from toft.model.markets import fit as markets_fit
+from toft.model.markets import sales as markets_sales
+from toft.model.markets import value as markets_value
+from toft.model.markets.names import file_name, market_key
 
 KING = pl.col("County").eq_missing("King")
 

@@ -17,8 +17,9 @@ from many_markets import NAMES, all_homes, all_sales, fit, statuses
 from polars.testing import assert_frame_equal
 
 import toft
-from toft.model import markets_value, markets_workers
-from toft.model.markets_workers import executor, outcomes
+from toft.model.markets import value as markets_value
+from toft.model.markets import workers as markets_workers
+from toft.model.markets.workers import executor, outcomes
 from toft.numerics.threads import cores
 
 

@@ -7,7 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import toft
-from toft.model import valuation, valuation_summary
+from toft.model.valuation import run as valuation
+from toft.model.valuation import summary as valuation_summary
 
 ADDED = ["value", "low", "high", "fsd", "valuation_date", "flags"]
 

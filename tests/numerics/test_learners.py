@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from toft.model.boosters import as_forest
-from toft.numerics import kriging, network
+from toft.numerics import kriging, kriging_fit, network
 
 
 @given(st.integers(0, 1000), st.sampled_from([2, 31, 32, 33, 64]))
@@ -62,15 +62,17 @@ def test_the_kernels_gradient_is_that_of_its_loss(seed):
     rng = np.random.default_rng(seed)
     circles, kernel = random_circles(rng), random_kernel(rng)
     step = rng.normal(0, 1e-6, kernel.flat().size)
-    up, down = (kriging.loss_and_gradient(kernel.like(kernel.flat() + s), circles)[0] for s in (step, -step))
-    assert (up - down) / 2 == pytest.approx(kriging.loss_and_gradient(kernel, circles)[1] @ step, rel=1e-4, abs=1e-12)
+    up, down = (kriging_fit.loss_and_gradient(kernel.like(kernel.flat() + s), circles)[0] for s in (step, -step))
+    assert (up - down) / 2 == pytest.approx(
+        kriging_fit.loss_and_gradient(kernel, circles)[1] @ step, rel=1e-4, abs=1e-12
+    )
 
 
 def test_learning_finds_the_trait_that_matters():
     rng = np.random.default_rng(1)
     circles = random_circles(rng, count=2000, size=12)
     residuals = np.sin(2 * circles.traits[..., 3] + rng.uniform(0, 6, (2000, 1))) + rng.normal(0, 0.2, (2000, 12))
-    kernel = kriging.learn(
+    kernel = kriging_fit.learn(
         kriging.Kernel.guess(np.full((1, 5), 0.3)), replace(circles, residuals=residuals), rng, 60, 0.2
     )
     assert kernel.rates[0, 3] > np.delete(kernel.rates[0], 3).max() + 2

@@ -8,8 +8,8 @@ from toft.numerics.kernels import Kernel
 from toft.numerics.locations import Locations, without_twins
 from toft.numerics.metres import Plane
 from toft.numerics.raster import Projection, Raster
+from toft.numerics.rings import SAME_PLACE, Rings
 from toft.numerics.smoothing import covered, weighted_mean
-from toft.numerics.widths import SAME_PLACE, Rings
 
 WEIGHTS = {
     Kernel("inverse"): lambda d: 1 / d,

@@ -4,7 +4,7 @@ from base64 import b64decode
 import numpy as np
 import pytest
 
-from toft.pages import charts, html
+from toft.pages import charts, html, marks
 from toft.tables import Table
 
 NASTY = r"<script>alert(1)</script> $\frac$ 東京"
@@ -13,10 +13,10 @@ NASTY = r"<script>alert(1)</script> $\frac$ 東京"
 def sample_page(path):
     values = np.random.default_rng(0).lognormal(13, 0.5, 2000)
     with charts.axes(NASTY) as ax:
-        charts.against(ax, values, values[::-1])
+        marks.against(ax, values, values[::-1])
         first = charts.picture(ax, NASTY, NASTY)
     with charts.axes(size=charts.WIDE) as ax:
-        charts.intervals(ax, [NASTY, "a\x00b"], np.array([1, 2]), np.array([0, 1]), np.array([2, 4]))
+        marks.intervals(ax, [NASTY, "a\x00b"], np.array([1, 2]), np.array([0, 1]), np.array([2, 4]))
         second = charts.picture(ax, "Intervals")
     template = html.environment().from_string(
         '{% extends "base.html" %}{% from "parts.html" import figures, gallery %}{% block title %}{{ text }}'
@@ -46,7 +46,7 @@ def test_the_browser_check_notices_a_console_error(visit, tmp_path):
 def test_a_dense_scatter_stays_small():
     x, y = np.random.default_rng(0).normal(size=(2, 200_000))
     with charts.axes() as ax:
-        charts.scatter(ax, x, y)
+        marks.scatter(ax, x, y)
         assert len(charts.picture(ax, "Dots")) < 250_000
 
 
@@ -59,7 +59,7 @@ def test_dollar_signs_are_not_mathematics():
 def test_a_qq_plot_keeps_its_tails():
     values = np.random.default_rng(0).standard_t(3, 100_000)
     with charts.axes() as ax:
-        charts.qq(ax, values)
+        marks.qq(ax, values)
     drawn = ax.lines[0].get_ydata()
     assert len(drawn) <= 1500
     assert [*drawn[:5], *drawn[-5:]] == [*np.sort(values)[:5], *np.sort(values)[-5:]]

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from toft import ToftError, read_sales
 from toft.sales.dates import as_date, date_order, dates, day
-from toft.sales.labels import is_home, label_key, postal_code, standing
+from toft.sales.labels import label_key, postal_code
+from toft.sales.names import is_home, standing
 from toft.sales.numbers import number, numbers
 
 

@@ -44,7 +44,7 @@ def command(
     reading = reading or Reading()
     settings = Settings.gather(load_config(reading.config), **(fitting or Fitting()).keywords())
     if by is not None:
-        from toft.model.markets_fit import fit_markets
+        from toft.model.markets.fit import fit_markets
 
         with progress_bar() as progress:
             markets = fit_markets(

@@ -32,7 +32,7 @@ def command(
     draws
         The number of bootstrap samples behind the intervals.
     """
-    from toft.studies.ratio import ratio
+    from toft.studies.ratio.study import ratio
 
     options = (reading or Reading()).keywords()
     study = ratio(files, value=value, price=price, by=by, trim=trim, draws=draws, seed=seed, **options)

@@ -21,7 +21,7 @@ from toft.model.settings import Estimator, Hierarchy, Ladders, Settings
 from toft.model.signals import Signals, read_signals
 from toft.model.similarity import Similarity, Subjects
 from toft.model.trees import Trees
-from toft.numerics import kriging
+from toft.numerics import kriging, kriging_fit
 from toft.numerics.arrays import Floats
 from toft.numerics.blocks import Rows
 from toft.numerics.threads import threads
@@ -58,7 +58,7 @@ def fit(
     given = {"places": places, "ladders": ladders, "estimator": estimator, "trees": trees, "rungs": rungs, "seed": seed}
     settings = Settings.gather(load_config(reading.get("config")), **given)
     if by is not None:
-        from toft.model.markets_fit import fit_markets
+        from toft.model.markets.fit import fit_markets
 
         return fit_markets(sales, settings, by=by, progress=progress, **reading)
     progress("Reading", 0)
@@ -150,7 +150,7 @@ def _learn_comps(
         some = np.unique(np.minimum(starts[:, None] + np.arange(16), len(rows) - 1))
         circles = gather(level, comps, sales[some], rows[some], rows.__getitem__, log_price[some]).circles
         steps = min(steps, len(rows) // 20)  # a few sales cannot teach much
-        comps = replace(comps, kernel=kriging.learn(comps.kernel, circles, rng, steps, rate, 192, apply))
+        comps = replace(comps, kernel=kriging_fit.learn(comps.kernel, circles, rng, steps, rate, 192, apply))
     return comps
 
 

@@ -46,7 +46,7 @@ class Model(Result):
 
     def value(self, homes: Any, *, as_of: date | str | None = None, coverage: float = 0.9, **reading: Any) -> Any:
         """The homes, with `value`, `low`, `high`, `fsd`, `valuation_date` and `flags`. See `toft.value`."""
-        from toft.model.valuation import value
+        from toft.model.valuation.run import value
 
         return value(self, homes, as_of=as_of, coverage=coverage, **reading)
 

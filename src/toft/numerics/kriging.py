@@ -1,4 +1,4 @@
-"""Kriging one residual from its neighbours' residuals, and learning the covariance that does it best.
+"""Kriging one residual from its neighbours' residuals.
 
 The covariance of two homes is the product of their scales and a sum of:
 
@@ -9,7 +9,7 @@ Each sale also has a nugget. Scales and nuggets are log-linear in the home's tra
 as its residual departs from the other neighbours'.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -19,8 +19,7 @@ from toft.numerics.arrays import Bools, Floats, Ints
 GROUND, TIME = slice(0, 2), 2
 """The first traits are east, north and time. The rest are of order one."""
 
-_TAIL = 4.0  # degrees of freedom of the Student-t likelihood
-_LEAST_NUGGET = 0.12  # of the rest: where no home has sold twice, nothing else stops one sale from fixing its price
+LEAST_NUGGET = 0.12  # of the rest: where no home has sold twice, nothing else stops one sale from fixing its price
 _ABSENT = 1e6  # the nugget of a neighbour who is not there
 
 
@@ -89,7 +88,7 @@ def _departures(circles: Circles) -> Floats:
     return signs
 
 
-def _exponentials(kernel: Kernel, circles: Circles) -> Iterator[tuple[Floats, Floats, Floats]]:
+def exponentials_of(kernel: Kernel, circles: Circles) -> Iterator[tuple[Floats, Floats, Floats]]:
     """For each exponential: the scaled traits, the distances between them, and the covariances."""
     offsets = circles.traits - circles.traits[:, :1]
     count, size, width = offsets.shape
@@ -106,7 +105,7 @@ def _exponentials(kernel: Kernel, circles: Circles) -> Iterator[tuple[Floats, Fl
         yield scaled, distances, np.exp(covariances, out=covariances)
 
 
-def _repeats(kernel: Kernel, circles: Circles) -> tuple[tuple[Ints, ...], Floats, Floats]:
+def repeats_in(kernel: Kernel, circles: Circles) -> tuple[tuple[Ints, ...], Floats, Floats]:
     """Where two sales are of one home: the positions, the faded time between them, and the covariance."""
     same = circles.home[:, :, None] == circles.home[:, None, :]
     at, i, j = where = np.unravel_index(np.flatnonzero(same), same.shape)
@@ -115,7 +114,7 @@ def _repeats(kernel: Kernel, circles: Circles) -> tuple[tuple[Ints, ...], Floats
 
 
 @dataclass(frozen=True)
-class _System:
+class System:
     """The kriging equations for residuals divided by their homes' scales."""
 
     covariance: Floats
@@ -124,14 +123,14 @@ class _System:
     nugget_features: Floats
 
     @classmethod
-    def form(cls, kernel: Kernel, circles: Circles, signal: Floats) -> "_System":
+    def form(cls, kernel: Kernel, circles: Circles, signal: Floats) -> "System":
         features = _features(circles)
         extras = np.ones_like(circles.residuals)[..., None], _departures(circles)
         nugget_features = np.concatenate([features, *extras], axis=-1, dtype=features.dtype)
         nuggets = np.exp(nugget_features @ kernel.nugget.astype(features.dtype))
         covariance = signal.astype(np.float64)
         diagonal = covariance.reshape(len(signal), -1)[:, :: signal.shape[1] + 1]
-        diagonal += nuggets + _LEAST_NUGGET * diagonal
+        diagonal += nuggets + LEAST_NUGGET * diagonal
         diagonal[:, 1:] += _ABSENT * ~circles.present
         return cls(covariance, np.exp(features @ kernel.scale.astype(features.dtype)), nuggets, nugget_features)
 
@@ -148,83 +147,14 @@ def krige(kernel: Kernel, circles: Circles) -> tuple[Floats, Floats, Floats]:
     for start in range(0, len(circles), 192):  # the covariances of this many stay in the cache
         run = slice(start, start + 192)
         part = circles[run]
-        first, *rest = (covariances for _, _, covariances in _exponentials(kernel, part))
+        first, *rest = (covariances for _, _, covariances in exponentials_of(kernel, part))
         for covariances in rest:
             first += covariances
-        where, _, repeats = _repeats(kernel, part)
+        where, _, repeats = repeats_in(kernel, part)
         first[where] += repeats
-        system = _System.form(kernel, part, first)
+        system = System.form(kernel, part, first)
         solved = np.linalg.solve(system.covariance[:, 1:, 1:], system.covariance[:, 1:, :1])[..., 0]
         weights[run] = solved * system.scales[:, :1] / system.scales[:, 1:] * part.present
         variances[run] = system.variance(solved) * system.scales[:, 0] ** 2
         likeness[run] = first[:, 0, 1:] / first[:, 0, :1] * part.present
     return weights, variances, likeness
-
-
-def loss_and_gradient(kernel: Kernel, circles: Circles) -> tuple[float, Floats]:
-    """The subjects' mean Student-t negative log likelihood, and its gradient in the order of `Kernel.flat`."""
-    exponentials = list(_exponentials(kernel, circles))
-    where, faded, repeats = _repeats(kernel, circles)
-    signal = exponentials[0][2].copy()
-    for _, _, covariances in exponentials[1:]:
-        signal += covariances
-    signal[where] += repeats
-    system = _System.form(kernel, circles, signal)
-    residuals = circles.residuals / system.scales
-    right = np.stack([system.covariance[:, 1:, 0], residuals[:, 1:]], axis=-1)
-    weights, duals = np.moveaxis(np.linalg.solve(system.covariance[:, 1:, 1:], right), -1, 0)
-
-    # With u = [1, −weights] and a = [0, duals], the miss is u·r and its variance uᵀKu. They move by −uᵀ dK a and
-    # uᵀ dK u, so the gradient with respect to K is the outer product of u and one other vector.
-    first = np.ones((len(weights), 1))
-    u, a = np.hstack([first, -weights]), np.hstack([0 * first, duals])
-    miss, variance = np.einsum("nk,nk->n", u, residuals), system.variance(weights)
-    loss = (_TAIL + 1) / 2 * np.log1p(miss**2 / (_TAIL * variance)) + np.log(variance) / 2 + np.log(system.scales[:, 0])
-    by_miss = (_TAIL + 1) * miss / (_TAIL * variance + miss**2)
-    other = ((1 - by_miss * miss) / (2 * variance))[:, None] * u - by_miss[:, None] * a
-    pair = np.stack([u, other], axis=-1).astype(signal.dtype)
-    by_covariance = pair @ pair[..., ::-1].transpose(0, 2, 1)  # twice the symmetric gradient
-    by_covariance.reshape(len(u), -1)[:, :: u.shape[1] + 1] *= 1 + _LEAST_NUGGET
-
-    sills, rates = [], []
-    for (scaled, distances, covariances), ground in zip(exponentials, kernel.rates[:, 0], strict=True):
-        pull = np.multiply(covariances, by_covariance, out=covariances)
-        sills.append(pull.sum() / 2)
-        pull /= np.maximum(distances, 1e-3, out=distances)
-        pull.reshape(len(u), -1)[:, :: u.shape[1] + 1] = 0
-        totals = pull @ np.ones((pull.shape[1], 1), pull.dtype)
-        rate = np.einsum("nkd,nkd->d", scaled, pull @ scaled - totals * scaled)
-        rate[0] -= np.exp(2 * ground) * np.vdot(circles.blur, totals)
-        rates.append(rate)
-    pull = by_covariance[where] * repeats / 2
-    by_scale = -by_miss[:, None] * u * residuals
-    by_scale[:, 0] += 1
-    nugget = np.tensordot((u * other * system.nuggets).astype(signal.dtype), system.nugget_features, 2)
-    scale = np.tensordot(by_scale.astype(signal.dtype), system.nugget_features, 2)[:-3]
-    gradient = Kernel(np.array(sills), np.array(rates), np.array([pull.sum(), -pull @ faded]), scale, nugget)
-    return float(loss.mean()), gradient.flat() / len(circles)
-
-
-def learn(
-    kernel: Kernel,
-    circles: Circles,
-    rng: np.random.Generator,
-    steps: int,
-    rate: float,
-    batch: int = 128,
-    apply: Callable = map,
-) -> Kernel:
-    """Improve a kernel by Adam on random batches. `apply` maps a function over the halves of a batch."""
-    ones = kernel.like(np.ones(kernel.flat().size))
-    pace = Kernel(ones.sills, ones.rates, ones.repeat, ones.scale / 12, np.append(ones.scale / 5, [1, 0.5, 1.5])).flat()
-    flat, momentum, power = kernel.flat(), 0.0, 0.0
-    for step in range(1, steps + 1):
-        halves = [circles[rows] for rows in rng.integers(len(circles), size=(2, batch // 2))]
-        gradient = np.mean([part for _, part in apply(loss_and_gradient, [kernel] * 2, halves)], axis=0)
-        by_rates = kernel.like(gradient).rates
-        by_rates[:, GROUND] = by_rates[:, GROUND].sum(axis=1, keepdims=True)  # east and north share one length
-        momentum, power = 0.8 * momentum + 0.2 * gradient, 0.95 * power + 0.05 * gradient**2
-        direction = momentum / (1 - 0.8**step) / (np.sqrt(power / (1 - 0.95**step)) + 1e-4)
-        flat = flat - rate * pace * min(1, 1.6 * (1.05 - step / steps)) * direction
-        kernel = kernel.like(flat)
-    return kernel

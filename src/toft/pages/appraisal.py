@@ -10,7 +10,7 @@ from toft.files import writing
 from toft.model.appraisal import Appraisal, layout
 from toft.model.appraisal.cautions import METRES
 from toft.model.appraisal.rates import spell
-from toft.pages import charts, html
+from toft.pages import charts, html, marks
 from toft.pages.appraisal_workbook import workbook
 
 __all__ = ["grid", "page", "workbook", "write"]
@@ -82,7 +82,7 @@ def _prices(result: Appraisal) -> Markup:
         ax.hlines(rows, sold, adjusted, color=charts.GREY, linewidth=1)
         ax.plot(sold, rows, "o", color=charts.GREY, markerfacecolor="white")
         ax.plot(adjusted, rows, "o", color=charts.BLUE)
-        charts.name_rows(ax, [f"Comp {row + 1}" for row in rows])
+        marks.name_rows(ax, [f"Comp {row + 1}" for row in rows])
         ax.locator_params(axis="x", nbins=5)
         charts.money(ax.xaxis)
         note = (

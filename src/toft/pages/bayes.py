@@ -6,7 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from toft.errors import ToftError
-from toft.pages import charts, html, posterior_charts, prediction_charts
+from toft.pages import charts, html, marks, posterior_charts, prediction_charts
 from toft.pages.group_map import group_map
 from toft.studies.bayes.comparison import Comparison
 from toft.studies.bayes.hedonic import Hedonic
@@ -50,7 +50,7 @@ def _gaps(comparison: Comparison) -> Markup:
     gap, error = np.array([(row["gap"], row["gap_se"]) for row in comparison.models.values()]).T
     with charts.axes(f"Log error less that of {comparison.baseline.name}", size=(charts.WIDE[0], 3)) as ax:
         ax.axvline(0, color=charts.ORANGE, linewidth=1.3)
-        charts.intervals(ax, list(comparison.models), gap, gap - 2 * error, gap + 2 * error)
+        marks.intervals(ax, list(comparison.models), gap, gap - 2 * error, gap + 2 * error)
         return charts.picture(ax, "Each model against least squares", "Left is better. Bars are two standard errors.")
 
 

@@ -28,7 +28,7 @@ def check_name(path: Path) -> None:
 
 
 def write(result: Exploration, path: Path) -> None:
-    from toft.pages import charts, feature_charts, html, market_charts
+    from toft.pages import charts, feature_charts, html, market_charts, marks
 
     check_name(path)
     sales, frame, place = result.sales, result.sales.frame, _main_place(result)
@@ -55,7 +55,7 @@ def write(result: Exploration, path: Path) -> None:
         varied=len(varied),
         spreads=[feature_charts.spread(sales, feature) for feature in numbers[:_MOST_SPREADS]],
         pairs=feature_charts.pairs_plot(sales, paired, result.seed) if paired else None,
-        boxes=charts.BOXES,
+        boxes=marks.BOXES,
         features=_halves(result.feature_table()),
         ignored=Table("Columns not used", {"Column": "", "Reason": ""}, list(sales.ignored.items())),
     )

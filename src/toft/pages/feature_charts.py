@@ -9,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.axis import Axis
 
 from toft.numerics.arrays import Floats
-from toft.pages import charts
+from toft.pages import charts, marks
 from toft.sales.sales import UNIT_NAMES, Sales
 from toft.studies.explore import Feature, with_price
 
@@ -28,11 +28,11 @@ def against_price(sales: Sales, feature: Feature) -> Markup:
         if pairs["x"].n_unique() <= np.clip(pairs.height // 5, 2, _MOST_BOXES) or feature.column in ("beds", "baths"):
             groups = pairs.group_by("x").agg("price", pl.len()).sort("len", "x").tail(_MOST_BOXES).sort("x")
             names = [_number(x) for x in groups["x"]]
-            charts.boxes(ax, names, [prices.to_numpy() for prices in groups["price"]], upright=True)
+            marks.boxes(ax, names, [prices.to_numpy() for prices in groups["price"]], upright=True)
             return charts.picture(ax, feature.label, alt=f"Box plots of price by {feature.label}")
         x, price = pairs["x"].to_numpy(), pairs["price"].to_numpy()
         log = _skewed(x)
-        charts.scatter(ax, x, price)
+        marks.scatter(ax, x, price)
         slope, intercept = np.polyfit(np.log(x) if log else x, np.log(price), 1)
         ends = np.quantile(x, [0.002, 0.998])
         ax.plot(ends, np.exp(intercept + slope * (np.log(ends) if log else ends)), color=charts.ORANGE)
@@ -47,7 +47,7 @@ def by_level(pairs: pl.DataFrame, feature: Feature, size: tuple[float, float], m
     groups = groups.sort("len", "x").tail(most).sort("middle", "x", descending=True)
     with charts.axes("Price", size=size) as ax:
         names = [charts.clipped(name, 18 if size == charts.SMALL else 26) for name in groups["x"]]
-        charts.boxes(ax, names, [prices.to_numpy() for prices in groups["price"]])
+        marks.boxes(ax, names, [prices.to_numpy() for prices in groups["price"]])
         note = f"The {most} commonest of {feature.levels:,}." if feature.levels > most else ""
         return charts.picture(ax, feature.label, note, alt=f"Box plots of price by {feature.label}")
 
@@ -58,7 +58,7 @@ def spread(sales: Sales, feature: Feature) -> Markup:
     if feature.zeros > 0.3 and feature.levels > _MOST_BOXES:
         values, note = values[values != 0], f"Without the {feature.zeros:.0%} that are zero."
     with charts.axes(_axis_label(sales, feature), "Sales", charts.SMALL) as ax:
-        charts.histogram(ax, values, log)
+        marks.histogram(ax, values, log)
         _label_amounts(ax.xaxis, log)
         return charts.picture(ax, feature.label, note, alt=f"Histogram of {feature.label}")
 
@@ -78,9 +78,9 @@ def pairs_plot(sales: Sales, features: Sequence[Feature], seed: int) -> Markup:
             known = np.isfinite(columns[row] + columns[column])
             x, y = columns[column][known], columns[row][known]
             if row > column:
-                charts.scatter(ax, x, y)
+                marks.scatter(ax, x, y)
             elif row == column and len(x):
-                charts.histogram(ax, x, colour=charts.SKY)
+                marks.histogram(ax, x, colour=charts.SKY)
             elif len(x) > 2 and np.ptp(x) and np.ptp(y):
                 r = np.corrcoef(x, y)[0, 1]
                 ax.text(0.5, 0.5, f"{r:+.2f}".replace("-", "−"), ha="center", va="center", size=10 + 12 * abs(r))

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from toft.numerics.clusters import kmeans
 from toft.numerics.metres import Plane
-from toft.pages import charts
+from toft.pages import charts, marks
 from toft.pages.group_map import group_map
 from toft.studies.explore import Exploration, Feature
 
@@ -19,11 +19,11 @@ _PERIODS = {7: ("week", "1w"), 30: ("month", "1mo"), 91: ("quarter", "1q")}
 def price_pictures(frame: pl.DataFrame) -> list[Markup]:
     price = frame["price"].to_numpy()
     with charts.axes("Price, on a log scale", "Sales") as ax:
-        charts.histogram(ax, price, log=True)
+        marks.histogram(ax, price, log=True)
         ax.axvline(np.median(price), color=charts.ORANGE, linewidth=1.3)
         spread = charts.picture(ax, "How prices are spread", "The line marks the median.")
     with charts.axes(y="Log of price") as ax:
-        charts.qq(ax, np.log(price))
+        marks.qq(ax, np.log(price))
         note = "If the dots follow the line, log prices are normal, and it suits to think in percentages."
         return [spread, charts.picture(ax, "Are prices log-normal?", note)]
 
@@ -34,7 +34,7 @@ def time_pictures(frame: pl.DataFrame, place: Feature | None) -> list[Markup]:
     dated = frame.drop_nulls("sale_date")
     window = _window(dated.height)
     with charts.axes(y="Price") as ax:
-        charts.scatter(ax, dated["sale_date"].to_numpy(), dated["price"].to_numpy(), charts.SKY)
+        marks.scatter(ax, dated["sale_date"].to_numpy(), dated["price"].to_numpy(), charts.SKY)
         ax.plot(*moving_average(dated, window), color=charts.INK)
         charts.money(ax.yaxis, log=True)
         charts.calendar(ax.xaxis)
@@ -100,7 +100,7 @@ def _volume(dated: pl.DataFrame) -> Markup:
     widths = counts["start"].dt.offset_by(unit).cast(pl.Int32) - counts["start"].cast(pl.Int32)
     with charts.axes(y="Sales") as ax:
         ax.bar(counts["start"].to_numpy(), counts["len"], 0.85 * widths.to_numpy(), align="edge", alpha=0.85)
-        charts.counts(ax)
+        marks.counts(ax)
         charts.calendar(ax.xaxis)
         return charts.picture(ax, f"Sales each {name}", f"The first and last {name}s may be incomplete.")
 
@@ -127,5 +127,5 @@ def _seasons(dated: pl.DataFrame) -> list[Markup]:
     if months.height < 10 or dated.height < 200:
         return []
     with charts.axes(y="Price") as ax:
-        charts.boxes(ax, months["name"].to_list(), [prices.to_numpy() for prices in months["price"]], upright=True)
-        return [charts.picture(ax, "Price by month of the year", charts.BOXES)]
+        marks.boxes(ax, months["name"].to_list(), [prices.to_numpy() for prices in months["price"]], upright=True)
+        return [charts.picture(ax, "Price by month of the year", marks.BOXES)]

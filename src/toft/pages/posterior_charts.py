@@ -5,7 +5,7 @@ from markupsafe import Markup
 from scipy.ndimage import gaussian_filter1d
 
 from toft.numerics.arrays import Floats, Ints
-from toft.pages import charts
+from toft.pages import charts, marks
 from toft.studies.bayes.hedonic import Hedonic
 from toft.studies.bayes.posterior import Posterior
 
@@ -45,11 +45,11 @@ def by_group(result: Posterior) -> list[Markup]:
                     x, row + 0.4, row + 0.4 - 0.9 * height / height.max(), alpha=0.55, color=charts.BLUE, lw=0
                 )
             if column == 0:
-                marks = [estimates[f"intercept[{model.groups.labels[group]}]"] for group in shown]
-                ax.plot(marks, range(len(shown)), "|", color=charts.ORANGE, markersize=11, markeredgewidth=1.8)
+                plain = [estimates[f"intercept[{model.groups.labels[group]}]"] for group in shown]
+                ax.plot(plain, range(len(shown)), "|", color=charts.ORANGE, markersize=11, markeredgewidth=1.8)
             else:
                 ax.axvline(estimates[name], color=charts.ORANGE, linewidth=1.3)
-            charts.name_rows(ax, labels)
+            marks.name_rows(ax, labels)
             pictures.append(charts.picture(ax, f"{name}, by group", note))
     return pictures
 
@@ -81,7 +81,7 @@ def noise_by_group(model: Hedonic) -> list[Markup]:
         return []
     shown, labels, note = _largest(model, model.draws.sigma.mean(axis=1))
     with charts.axes("Noise, in log price", size=_tall(len(shown))) as ax:
-        charts.intervals(ax, labels, *np.quantile(model.draws.sigma[shown], [0.5, 0.025, 0.975], axis=1))
+        marks.intervals(ax, labels, *np.quantile(model.draws.sigma[shown], [0.5, 0.025, 0.975], axis=1))
         ax.set_xlim(0, None)
         return [charts.picture(ax, "Noise by group", f"Medians and 95% intervals. {note}")]
 

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from matplotlib.collections import LineCollection
 
 from toft.numerics.hierarchical.predictive import Predictive
-from toft.pages import charts
+from toft.pages import charts, marks
 from toft.studies.bayes.holdout import Holdout
 
 MOST_PAIRS = 150
@@ -31,7 +31,7 @@ def one_home(holdout: Holdout) -> Markup:
 
 def against_price(holdout: Holdout) -> Markup:
     with charts.axes("Price", "Value") as ax:
-        charts.against(ax, holdout.price, holdout.value)
+        marks.against(ax, holdout.price, holdout.value)
         return charts.picture(ax, f"Value against price: {holdout.name}", "Held-out sales.")
 
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from toft.numerics import boxcox, diagnostics
 from toft.numerics.arrays import Floats, Ints
 from toft.numerics.least_squares import LeastSquares
-from toft.pages import charts
+from toft.pages import charts, marks
 from toft.studies.regression.result import Regression
 
 _MOST_LEVELS = 12
@@ -37,7 +37,7 @@ def four_diagnostics(fit: LeastSquares, rows: Ints) -> list[Markup]:
             _name(ax, fitted, y, np.abs(scaled), rows)
             pictures.append(charts.picture(ax, title, note))
     with charts.axes("Leverage", "Standardised residual") as ax:
-        charts.scatter(ax, leverage, scaled)
+        marks.scatter(ax, leverage, scaled)
         _name(ax, leverage, scaled, diagnostics.cooks_distance(fit)[known], rows)
         ax.set(xlim=(0, 1.12 * leverage.max()), ylim=ax.get_ylim())
         h = np.linspace(0, min(ax.get_xlim()[1], 1), 200)[1:]
@@ -52,7 +52,7 @@ def four_diagnostics(fit: LeastSquares, rows: Ints) -> list[Markup]:
 def normal_qq(residuals: Floats, title: str, small: bool = False) -> Markup:
     size, label = (charts.SMALL, "Residual") if small else (charts.HALF, "Standardised residual")
     with charts.axes(y=label, size=size) as ax:
-        charts.qq(ax, residuals)
+        marks.qq(ax, residuals)
         _amounts(ax.yaxis)
         return charts.picture(ax, title, "" if small else "Normal residuals follow the line.")
 
@@ -86,7 +86,7 @@ def by_variable(column: pl.Series, fit: LeastSquares) -> Markup:
         shown = levels.head(_MOST_LEVELS).to_list()
         quartiles = [np.quantile(residuals[(column == level).to_numpy()], [0.5, 0.25, 0.75]) for level in shown]
         with charts.axes("Residual: median and quartiles", size=charts.SMALL) as ax:
-            charts.intervals(ax, [charts.clipped(level, 16) for level in shown], *np.reshape(quartiles, (-1, 3)).T)
+            marks.intervals(ax, [charts.clipped(level, 16) for level in shown], *np.reshape(quartiles, (-1, 3)).T)
             _amounts(ax.xaxis)
             note = f"The {len(shown)} commonest of {len(levels):,} levels." * (len(levels) > len(shown))
             return charts.picture(ax, column.name, note)
@@ -117,7 +117,7 @@ def intervals(result: Regression) -> Markup:
             ends = np.reshape([(found[name].low, found[name].high) for name in names], (-1, 2)).T
             heights = np.arange(len(names)) + 0.22 * (place - 1)
             ax.hlines(heights, *(ends - centre) / unit, color=charts.PALETTE[place], linewidth=2.5, label=kind)
-        charts.name_rows(ax, [name if len(name) <= 26 else f"{name[:11]}…{name[-14:]}" for name in names])
+        marks.name_rows(ax, [name if len(name) <= 26 else f"{name[:11]}…{name[-14:]}" for name in names])
         ax.figure.legend(loc="outside upper right", ncols=3)
         note = "Where the case bootstrap is the wider, the parametric interval claims too much."
         if len(names) < len(usable):
@@ -127,7 +127,7 @@ def intervals(result: Regression) -> Markup:
 
 def _trend(ax: Axes, x: Floats, y: Floats) -> None:
     """The points, and a line through the means of equal groups of them."""
-    charts.scatter(ax, x, y)
+    marks.scatter(ax, x, y)
     if len(x):
         cuts = np.quantile(x, np.linspace(0, 1, int(np.clip(len(x) // 30, 3, 20)) + 1)[1:-1])
         _, group = np.unique(np.searchsorted(cuts, x), return_inverse=True)

@@ -9,7 +9,7 @@ from toft.model.model import Model
 from toft.model.store import load
 from toft.progress import Progress, silent
 from toft.studies.index import months
-from toft.studies.ratio import STANDARDS
+from toft.studies.ratio.result import STANDARDS
 from toft.studies.report import Report, rounded, study_market
 from toft.studies.surface.result import period
 from toft.tables import Table

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from toft.pages import charts
+from toft.pages import charts, marks
 from toft.studies.basket import evenly
 
 _MOST_DOTS = 30_000
@@ -15,7 +15,7 @@ def accuracy_pictures(held_out: pl.DataFrame) -> list[Markup]:
     price, value = held_out.select("price", "value").to_numpy().T
     with charts.axes("Sale price", "Value") as ax:
         some = evenly(len(price), _MOST_DOTS)
-        charts.against(ax, price[some], value[some])
+        marks.against(ax, price[some], value[some])
         against = charts.picture(ax, "Values against prices", "A dot is a sale. On the line, the value was exact.")
     misses = np.sort(np.abs(value / price - 1))
     with charts.axes("Distance from the price", "Share of sales") as ax:
@@ -42,7 +42,7 @@ def places_charts(places: pl.DataFrame) -> list[Markup]:
     for part, title, remark in ((shown[:half], "The same home, place by place", note), (shown[half:], "Continued", "")):
         if len(part):
             with charts.axes("Value", size=(charts.HALF[0], 1.0 + 0.2 * half)) as ax:
-                charts.intervals(ax, part["place"].to_list(), *part.select("value", "low", "high").to_numpy().T)
+                marks.intervals(ax, part["place"].to_list(), *part.select("value", "low", "high").to_numpy().T)
                 ax.set_xlim(0.95 * shown["low"].to_numpy().min(), 1.05 * shown["high"].to_numpy().max())
                 charts.money(ax.xaxis, log=True)
                 pictures.append(charts.picture(ax, title, remark))

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from toft.sales import names
+from toft.sales.cells import sample
 from toft.sales.config import Rules, settings
 from toft.sales.dates import date_order, dates
 from toft.sales.facts import Facts, projection
 from toft.sales.grid import Cells
 from toft.sales.join import joined
 from toft.sales.kinds import is_dates, kind_of
-from toft.sales.labels import labels, sample, tidy
+from toft.sales.labels import labels, tidy
 from toft.sales.numbers import decimal_mark, numbers
 from toft.sales.options import ReadOptions
 from toft.sales.roles import find_header, find_roles, named_roles

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from toft.errors import ToftError
-from toft.sales.labels import FEW, each, text
+from toft.sales.cells import FEW, each, text
 from toft.sales.names import plain
 from toft.sales.options import Order
 

@@ -1,68 +1,20 @@
 """Text files, plain or gzipped, as cells."""
 
 import csv
-import gzip
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, cast
 
 import numpy as np
 import polars as pl
-from charset_normalizer import from_bytes
 
 from toft.errors import ToftError
 from toft.sales.grid import HEAD, Cells, header_row, is_empty, known_names, no_header, table
 from toft.sales.limits import check_limit
-
-_BLOCK = 1 << 24
-_LARGE = 1 << 28
-_HEAD_BYTES = 1 << 21
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-
-
-def _open(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
-
-
-def _check_lines(file: str, lines: int, quoted: bool) -> None:
-    """Refuse, without parsing it, a file that surely has too many rows. Quoted cells may span a few lines."""
-    check_limit(file, lines // (4 if quoted else 1) - HEAD, "rows")
-
-
-def unpacked(path: Path) -> bytes:
-    """A file's bytes. A large one is measured against the limits before it is held in memory."""
-    check_limit(path.name, path.stat().st_size, "bytes unpacked")
-    with _open(path) as file:
-        start = file.read(_HEAD_BYTES)
-        if len(start) < _HEAD_BYTES:
-            return start
-        if not re.search(b"[\r\n]", start):
-            raise ToftError(f"`{path.name}` is not a table: its first line is over 2 MB long. Save it as CSV.")
-        size, lines, block = 0, 0, start if isinstance(file, gzip.GzipFile) or path.stat().st_size > _LARGE else b""
-        while block:
-            size, lines = size + len(block), lines + block.count(b"\n")
-            check_limit(path.name, size, "bytes unpacked")
-            _check_lines(path.name, lines, b'"' in start)
-            block = file.read(_BLOCK)
-    with _open(path) as file:
-        return file.read()
-
-
-def _utf8(data: bytes, file: str) -> bytes:
-    if not data.isascii() or b"\0" in data[:4]:
-        found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-        best = min(found, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
-        if best is None:
-            raise ToftError(f"`{file}` is not text that Toft can read. Save it as CSV in UTF-8, as xlsx or as Parquet.")
-        data = str(best).removeprefix("\ufeff").encode()
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+from toft.sales.unpack import HEAD_BYTES, as_utf8, check_lines, opened
 
 
 def _head(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
@@ -96,7 +48,7 @@ def _separator(text: str) -> str:
 
 def _body(data: bytes, separator: str, width: int, file: str, skipped: int) -> pl.DataFrame:
     schema = {str(position): pl.String for position in range(width)}
-    padded = separator == " " or f'{separator} "'.encode() in data[:_HEAD_BYTES]
+    padded = separator == " " or f'{separator} "'.encode() in data[:HEAD_BYTES]
     if not padded:
         with suppress(pl.exceptions.ComputeError, pl.exceptions.NoDataError):
             return pl.read_csv(
@@ -128,8 +80,8 @@ def _body(data: bytes, separator: str, width: int, file: str, skipped: int) -> p
 
 def read_text(data: bytes, file: str, names: Sequence[str] = (), empty_rows: bool = False) -> Cells:
     """The table in a text file. With `empty_rows`, a line of separators alone is a row, and every column stays."""
-    data = _utf8(data, file)
-    text = data[:_HEAD_BYTES].decode(errors="ignore")
+    data = as_utf8(data, file)
+    text = data[:HEAD_BYTES].decode(errors="ignore")
     if not text.strip():
         return Cells.whole(pl.DataFrame(), file)
     if text.lstrip()[0] in "{<" or text.lstrip().startswith("[{") or text.count("\0") > 8:
@@ -151,7 +103,7 @@ def read_text(data: bytes, file: str, names: Sequence[str] = (), empty_rows: boo
         if len(below) > 1 and all(len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in below):
             header = ["", *header]  # R writes no header over its row names
     quoted, written = b'"' in data, int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)) + (data[-1] != 10)
-    _check_lines(file, written, quoted)
+    check_lines(file, written, quoted)
     body = _body(data, separator, len(header) + 2, file, skipped)
     lines = pl.int_range(skipped + 1, skipped + 1 + body.height, dtype=pl.UInt32, eager=True)
     if quoted and written > skipped + body.height:
@@ -167,12 +119,12 @@ def read_text(data: bytes, file: str, names: Sequence[str] = (), empty_rows: boo
 
 def text_blocks(path: Path, rows: int, headed: bool) -> Iterator[bytes]:
     """A text file as small files of about `rows` rows, each with the lines down to the header."""
-    with _open(path) as raw:
+    with opened(path) as raw:
         encoding = "utf-16" if raw.read(2) in (b"\xff\xfe", b"\xfe\xff") else "latin-1"  # latin-1 keeps every byte
         raw.seek(0)
         lines = io.TextIOWrapper(raw, encoding, newline="")
         block = list(islice(lines, HEAD))
-        text = _utf8("".join(block).encode(encoding), path.name).decode()
+        text = as_utf8("".join(block).encode(encoding), path.name).decode()
         head, ends = _head(text, _separator(text))
         at = header_row(head) if headed else None
         top, block = ([], block) if at is None else (block[: ends[at]], block[ends[at] :])

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from toft.numerics.arrays import Floats, Ints
+from toft.numerics.robust import robust_fit
 from toft.sales.schema import NUMBER_ROLES, Schema
 
 _SAMPLE = 10_000
@@ -17,22 +18,6 @@ def content_order(frame: pl.DataFrame, most: int | None = None) -> Ints:
         return np.argsort(keys)
     first = np.argpartition(keys, most)[:most]
     return first[np.argsort(keys[first])]
-
-
-def spread(residuals: Floats) -> float:
-    """The standard deviation that the median absolute deviation implies."""
-    return float(1.4826 * np.median(np.abs(residuals - np.median(residuals))))
-
-
-def robust_fit(design: Floats, target: Floats, ridge: float = 1e-6) -> Floats:
-    """Coefficients under Cauchy weights, which all but ignore wild targets. The first column is the intercept."""
-    penalty = np.diag([1e-9] + [ridge] * (design.shape[1] - 1))
-    residuals = target - np.median(target)
-    for _ in range(6):
-        weighted = design.T / (1 + (residuals / (2.5 * spread(residuals) + 1e-6)) ** 2)
-        effects = np.linalg.solve(weighted @ design + penalty, weighted @ target)
-        residuals = target - design @ effects
-    return effects
 
 
 def _scaled(values: Floats, sample: int) -> list[Floats]:

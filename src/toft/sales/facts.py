@@ -150,21 +150,3 @@ class Facts:
             else 15
         )
         return dates(year * 10_000 + month * 100 + day)
-
-
-def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:
-    """The cells that hold something, other than a zero, but gave no value."""
-    if values.null_count() == cells.null_count() or values.dtype not in (pl.Float64, pl.Date):
-        return cells.clear()
-    lost = labels.text(cells.filter(values.is_null())).drop_nulls()
-    figures = numbers(lost)
-    wrong = figures.ne_missing(0) if values.dtype == pl.Date else figures.is_null()
-    return lost.filter(wrong & ~labels.each(lost, labels.is_absent, pl.Boolean))
-
-
-def unreadable_note(cells: pl.Series, values: pl.Series) -> list[str]:
-    if not len(lost := unreadable(cells, values)):
-        return []
-    what = "date" if values.dtype == pl.Date else "number"
-    count = "1 cell" if len(lost) == 1 else f"{len(lost):,} cells"
-    return [f"{count} in `{cells.name}` held no {what} (such as `{lost.sort()[0][:40]}`), and counted as unknown."]

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from toft.errors import ToftError, unknown
+from toft.errors import ToftError
 from toft.files import PathLike
 from toft.sales import names
+from toft.sales.cells import each
 from toft.sales.columns import file_mark
 from toft.sales.config import settings
-from toft.sales.facts import KIND_TYPES, Facts, role_type, unreadable, unreadable_note
+from toft.sales.facts import KIND_TYPES, Facts, role_type
 from toft.sales.grid import Cells
 from toft.sales.join import joined
-from toft.sales.labels import each, is_absent, standing
-from toft.sales.numbers import number
+from toft.sales.names import standing
+from toft.sales.notes import unreadable_note
 from toft.sales.options import ReadOptions
 from toft.sales.roles import find_header, find_roles, named_roles
-from toft.sales.schema import FEATURE_ROLES, HELPERS, NUMBER_ROLES, PARTS, ROLES, Schema
+from toft.sales.schema import FEATURE_ROLES, ROLES, Schema
 from toft.sales.sources import read_cells, stream_cells
 
-_ALWAYS = ("valuation_date", "asking_price")
+ALWAYS = ("valuation_date", "asking_price")
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def stream_homes(path: PathLike, schema: Schema, rows: int = 100_000, **options:
         yield _homes(cells, schema, given)
 
 
-def _own_headers(headers: list[str], schema: Schema) -> tuple[dict[str, str], dict[str, str]]:
+def own_headers(headers: list[str], schema: Schema) -> tuple[dict[str, str], dict[str, str]]:
     """The headers that the schema knows: those of its extras, and those of roles and their parts."""
     by_key = {names.key(header): header for header in reversed(headers)}
 
@@ -98,7 +98,7 @@ def _homes(cells: Cells, schema: Schema, options: ReadOptions) -> Homes:
             f"{ragged.sum():,} rows have more cells than headers, so their facts were not read. "
             "Put quotes around cells that hold the separator."
         )
-    extras, own = _own_headers(table.columns, schema)
+    extras, own = own_headers(table.columns, schema)
     chosen = dict(options.column or {})
     extras |= {name: find_header(chosen.pop(name), table.columns) for name in list(chosen) if name in schema.extras}
     own = {role: header for role, header in own.items() if header not in chosen.values()}
@@ -109,7 +109,7 @@ def _homes(cells: Cells, schema: Schema, options: ReadOptions) -> Homes:
         replace(schema, decimal=mark) if (mark := file_mark(table, found)) not in (None, schema.decimal) else schema,
         options,
     )
-    values = _read(facts, extras)
+    values = read_values(facts, extras)
     absent = [
         schema.roles.get(name, name)
         for name in (*schema.roles, *schema.extras)
@@ -127,10 +127,10 @@ def _homes(cells: Cells, schema: Schema, options: ReadOptions) -> Homes:
         notes.append(f"The homes have no {listed}, so their values are less precise.")
     for name, header in (found | extras).items():
         notes += unreadable_note(table[header], values[name]) if name in values else []
-    return Homes(_frame(values, schema, table.height), original, tuple(notes))
+    return Homes(homes_frame(values, schema, table.height), original, tuple(notes))
 
 
-def _read(facts: Facts, extras: Mapping[str, str]) -> dict[str, pl.Series]:
+def read_values(facts: Facts, extras: Mapping[str, str]) -> dict[str, pl.Series]:
     """The roles and extras that the cells hold, with each price told apart as paid or asked."""
     roles = [role for role in named_roles(facts.found) if role in facts.schema.roles or role not in FEATURE_ROLES]
     values = {role: facts.role(role) for role in roles}
@@ -155,82 +155,8 @@ def _read(facts: Facts, extras: Mapping[str, str]) -> dict[str, pl.Series]:
     return values | {name: facts.extra(name, header) for name, header in extras.items()}
 
 
-def _frame(values: Mapping[str, pl.Series], schema: Schema, height: int) -> pl.DataFrame:
-    types = {role: role_type(role) for role in ROLES if role in schema.roles or role in values or role in _ALWAYS}
+def homes_frame(values: Mapping[str, pl.Series], schema: Schema, height: int) -> pl.DataFrame:
+    types = {role: role_type(role) for role in ROLES if role in schema.roles or role in values or role in ALWAYS}
     types |= {name: KIND_TYPES[kind] for name, kind in schema.extras.items()}
     blank = {dtype: pl.Series([None], dtype=dtype).new_from_index(0, height) for dtype in set(types.values())}
     return pl.DataFrame({name: values.get(name, blank[dtype]) for name, dtype in types.items()})
-
-
-def _cell(name: str, value: Any) -> pl.Series:
-    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-        value = "; ".join(value)
-    if hasattr(value, "item") and not getattr(value, "ndim", 0):
-        value = value.item()
-    if isinstance(value, date | bool) or (isinstance(value, int) and abs(value) >= 2**63):
-        value = str(value)[:400]
-    if value is not None and not isinstance(value, str | int | float):
-        raise ToftError(f"`{name}` must be a number or text, not a {type(value).__name__}.")
-    if isinstance(value, str):
-        value = value.encode(errors="replace").decode()
-    return pl.Series(name, [value], pl.String if value is None else None)
-
-
-def home_from_facts(facts: Mapping[str, Any], schema: Schema) -> Homes:
-    """One home from names and values, as text or numbers. A name is a role or one of the model's own headers."""
-    cells = {name: _cell(name, value) for name, value in facts.items()}
-    extras, found = _own_headers(list(cells), schema)
-    for name in (name for name in cells if name not in (*extras.values(), *found.values())):
-        sure = [
-            role
-            for role, rank in names.ranks(name).items()
-            if rank < names.LIKE and role not in ("deed", "unit", "rent")
-        ]
-        if not sure:
-            raise unknown(
-                "fact", name, [*(role for role in schema.roles if role in FEATURE_ROLES), *schema.extras, *_ALWAYS]
-            )
-        if sure[0] in found:
-            raise ToftError(f"`{name}` and `{found[sure[0]]}` both give `{sure[0]}`. Keep one.")
-        found[sure[0]] = name
-    if ("latitude" in found) != ("longitude" in found):
-        raise ToftError("`latitude` and `longitude` go together. Give both, or neither.")
-    if (
-        "baths" not in found
-        and "full_baths" not in found
-        and (part := found.get("half_baths") or found.get("three_quarter_baths"))
-    ):
-        raise ToftError(f"`{part}` needs the number of full baths beside it. Or give the total, as in `baths=2.5`.")
-    found = {
-        role: name
-        for role, name in found.items()
-        if role not in HELPERS
-        or any(role in parts and parts[0] in found and whole not in found for whole, parts in PARTS.items())
-    }
-    values = _read(Facts(cells, found, schema, ReadOptions()), extras)
-    for column, name in (found | extras).items():
-        _check_fact(name, cells[name], values.get(column), column, schema)
-    unused = [name for role, name in found.items() if role in FEATURE_ROLES and role not in schema.roles]
-    notes = tuple(f"The model's sales had no `{name}`, so it has no effect." for name in unused)
-    return Homes(_frame(values, schema, 1), pl.DataFrame(cells), notes)
-
-
-def _check_fact(name: str, cell: pl.Series, value: pl.Series | None, column: str, schema: Schema) -> None:
-    """Refuse a fact that was given but could not be read."""
-    written = cell[0]
-    if written is None or (value is not None and not value.has_nulls()) or is_absent(str(written)):
-        return
-    if value is not None and value.dtype == pl.Date:
-        if len(unreadable(cell, value)):
-            raise ToftError(f"`{name}={written}` is not a date. Write it as YYYY-MM-DD.")
-    elif column in PARTS["baths"] or (value is not None and value.dtype == pl.Float64):
-        if (amount := number(str(written))) is None:
-            raise ToftError(f"`{name}={written}` is not a number.")
-        if amount < 0 and column in (*NUMBER_ROLES, *PARTS["baths"], "price", "asking_price"):
-            raise ToftError(f"`{name}={written}` cannot be negative.")
-        if (
-            column in ("latitude", "longitude")
-            and not schema.plane
-            and abs(amount) > (90 if column == "latitude" else 180)
-        ):
-            raise ToftError(f"`{name}={written}` is not a {column} in degrees.")

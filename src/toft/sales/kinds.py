@@ -5,8 +5,9 @@ import re
 import polars as pl
 
 from toft.sales import names
+from toft.sales.cells import each, is_absent, sample, tally, text
 from toft.sales.dates import dates
-from toft.sales.labels import each, is_absent, label_key, sample, tally, text, tidy, tokens
+from toft.sales.labels import label_key, tidy, tokens
 from toft.sales.numbers import YES_NO, numbers
 from toft.sales.schema import Kind
 

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from toft.numerics.arrays import Floats
-from toft.sales.expected import content_order, robust_fit, spread
+from toft.numerics.robust import robust_fit, spread
+from toft.sales.expected import content_order
 from toft.sales.sales import Sales
 
 _SAMPLE = 4000

@@ -1,4 +1,4 @@
-"""What a header means, by the table in vocabulary.toml."""
+"""What a header, a status or a property type means, by the table in vocabulary.toml."""
 
 import re
 import tomllib
@@ -158,3 +158,17 @@ def is_named(header: str, pattern: str) -> bool:
 def says(cell: str, meaning: str) -> bool:
     """Whether a cell has one of the meanings under the table's `cells`."""
     return bool(re.search(_TABLE["cells"][meaning], plain(cell)))
+
+
+def standing(status: str) -> str | None:
+    """What a status says: off_market, pending, closed or active. None if it is not recognised."""
+    return next((meaning for meaning in ("off_market", "pending", "closed", "active") if says(status, meaning)), None)
+
+
+def is_home(property_type: str) -> bool | None:
+    """Whether a property type is a home. None if it is not recognised."""
+    if says(property_type, "never_home"):
+        return False
+    if says(property_type, "home"):
+        return True
+    return False if says(property_type, "not_home") else says(property_type, "other_home") or None

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from toft.sales.labels import FEW, each, sample, text
+from toft.sales.cells import FEW, each, sample, text
 from toft.sales.names import area_unit
 
 SQUARE_METRES = {"sqft": 0.09290304, "sqm": 1.0, "acres": 4046.8564224, "hectares": 10_000.0}

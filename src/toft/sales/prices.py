@@ -7,9 +7,10 @@ import polars as pl
 
 from toft.numerics.arrays import Bools, Floats, Ints
 from toft.numerics.metres import Plane
+from toft.numerics.robust import spread
 from toft.sales import reasons
 from toft.sales.duplicates import is_shared
-from toft.sales.expected import content_order, residuals, spread
+from toft.sales.expected import content_order, residuals
 from toft.sales.sales import Sales
 
 _NEIGHBOURS = 12

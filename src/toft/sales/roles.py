@@ -7,8 +7,9 @@ import polars as pl
 
 from toft.errors import ToftError, unknown
 from toft.sales import names
+from toft.sales.cells import each, sample, text
 from toft.sales.dates import dates, month_number
-from toft.sales.labels import each, is_home, sample, standing, text
+from toft.sales.names import is_home, standing
 from toft.sales.numbers import numbers
 from toft.sales.schema import HELPERS, PARTS, ROLES
 

@@ -7,10 +7,12 @@ from datetime import date, timedelta
 import polars as pl
 
 from toft.sales import names, reasons
+from toft.sales.cells import each, is_absent
 from toft.sales.columns import Columns
 from toft.sales.deeds import collapse_deeds
 from toft.sales.duplicates import without_duplicates
-from toft.sales.labels import each, is_absent, is_home, label_key, standing
+from toft.sales.labels import label_key
+from toft.sales.names import is_home, standing
 from toft.sales.numbers import number
 from toft.sales.sales import Sales
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from toft.errors import ToftError
 from toft.files import PathLike, writing
-from toft.sales.labels import text
+from toft.sales.cells import text
 from toft.sales.numbers import numbers
 from toft.sales.roles import find_roles
 

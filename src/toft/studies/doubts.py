@@ -7,7 +7,8 @@ from toft.model.encoder import Encoded
 from toft.model.hierarchy import VILLAGE
 from toft.model.model import Model
 from toft.numerics.arrays import Bools
-from toft.sales.labels import each, is_home
+from toft.sales.cells import each
+from toft.sales.names import is_home
 
 _LEAST_SHARE, _MOST_SHARE = 0.6, 3.0  # of the value, that an owner would ask for the whole home
 _ODD = 4.0  # standard deviations

@@ -13,7 +13,8 @@ from toft.progress import Progress, silent
 from toft.studies.accuracy import Accuracy, by_group, main_place
 from toft.studies.describe import Description, describe
 from toft.studies.index import Index, Period, index, months
-from toft.studies.ratio import RatioStudy, ratio_study
+from toft.studies.ratio.result import RatioStudy
+from toft.studies.ratio.study import ratio_study
 from toft.studies.surface.of_model import MOST_SITES, ModelMap, value_map
 from toft.studies.surface.surface import Smoothing
 from toft.studies.typical import TypicalHome

@@ -10,7 +10,7 @@ from toft import __version__
 from toft.errors import ToftError
 from toft.model.appraisal import Appraisal
 from toft.model.model import Model
-from toft.model.valuation import valuation
+from toft.model.valuation.run import valuation
 from toft.pages.output import write
 from toft.sales.options import ReadOptions
 from toft.sales.sources import stream_cells
@@ -20,8 +20,9 @@ from toft.studies.index import index
 from toft.tables import Result
 from toft.web import guards
 from toft.web.answers import as_download, as_json
+from toft.web.appraisals import appraise_home
 from toft.web.desk import TheDesk, TheMarket
-from toft.web.homes import appraise_home, value_homes
+from toft.web.homes import value_homes
 from toft.web.problems import blaming
 from toft.web.shapes import Assignment, HomesFiles, ManyHomes, NotedValue, OneHome, Trend, Values
 from toft.web.uploads import passing

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from toft.model.model import Model
+from toft.web.appraisals import appraise_home
 from toft.web.dots import Dots
 from toft.web.fields import Field, list_fields
 from toft.web.finder import Finder
-from toft.web.homes import appraise_home
 from toft.web.shapes import Assignment
 
 

@@ -13,9 +13,9 @@ from toft.sales.reasons import KEEPABLE
 from toft.web.answers import as_document, as_download, as_json, as_screen, render
 from toft.web.api_models import progress
 from toft.web.api_values import Job, study_files
+from toft.web.appraisals import appraise_home, sale_row
 from toft.web.desk import Desk, TheDesk, TheMarket
 from toft.web.fields import LABELS
-from toft.web.homes import appraise_home, sale_row
 from toft.web.manual import operations, tailored
 from toft.web.problems import Refusal, worded
 from toft.web.shapes import Assignment, HomesFiles

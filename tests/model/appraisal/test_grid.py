@@ -11,7 +11,7 @@ from toft.model.appraisal import money
 from toft.model.appraisal.contrasts import Excerpt
 from toft.model.encoder import sale_days
 from toft.model.estimate import estimate
-from toft.sales.homes import home_from_facts
+from toft.sales.one_home import home_from_facts
 from toft.sales.simulator import EFFECTS
 
 

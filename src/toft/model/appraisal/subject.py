@@ -9,7 +9,8 @@ import polars as pl
 from toft.errors import ToftError
 from toft.model.appraisal.lookup import near_misses, one_home, rows_at, rows_of
 from toft.model.model import Model
-from toft.sales.homes import Homes, home_from_facts
+from toft.sales.homes import Homes
+from toft.sales.one_home import home_from_facts
 from toft.sales.schema import PLACE_ROLES
 
 _IDS = ("parcel_id", "address")

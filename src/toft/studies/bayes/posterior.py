@@ -85,7 +85,7 @@ class Posterior(Result):
         """
         import narwhals as nw
 
-        from toft.model.valuation_chunks import made_room
+        from toft.model.valuation.chunks import made_room
 
         read = read_homes(homes, self.schema, **options)
         values = value_homes(self.model, read, self.valuation_date, coverage)

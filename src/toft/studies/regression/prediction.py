@@ -5,9 +5,10 @@ from typing import Any
 import polars as pl
 
 from toft.errors import ToftError
+from toft.sales.cells import each, text
 from toft.sales.columns import Columns
 from toft.sales.dates import dates
-from toft.sales.labels import each, label_key, text
+from toft.sales.labels import label_key
 from toft.sales.numbers import numbers
 from toft.studies.regression.equation import Equation
 

@@ -13,8 +13,9 @@ from toft.numerics.kernels import Kernel, KernelName
 from toft.numerics.locations import Locations, without_twins
 from toft.numerics.neighbours import Neighbours
 from toft.numerics.raster import Projection, Raster
+from toft.numerics.rings import SAME_PLACE, Rings
 from toft.numerics.smoothing import weighted_mean
-from toft.numerics.widths import SAME_PLACE, Rings, best_kernel, clear_of_buildings
+from toft.numerics.widths import best_kernel, clear_of_buildings
 
 MOST_PIXELS = 4000
 _MOST_TARGETS = 12_000  # locations predicted in the width search; all of them serve as neighbours

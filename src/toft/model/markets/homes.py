@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from toft.errors import ToftError
-from toft.model.markets import Markets
-from toft.model.markets_names import rows_by_market
+from toft.model.markets.folder import Markets
+from toft.model.markets.names import rows_by_market
 from toft.sales.dates import date_order
 from toft.sales.facts import Facts
 from toft.sales.grid import Cells

@@ -5,27 +5,22 @@ A worker imports this module before it limits its threads, so nothing here may l
 
 import os
 import pickle
-import threading
-import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import (
     FIRST_COMPLETED,
-    BrokenExecutor,
     CancelledError,
     Executor,
     Future,
-    ThreadPoolExecutor,
     wait,
 )
 from contextlib import ExitStack, contextmanager
-from queue import LifoQueue
 from typing import Any, TypeVar
 
 from toft import __version__
 from toft.errors import ToftError, import_extra
+from toft.model.markets.processes import THREAD_LIMITS, Processes
 
-_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 _MOST_SENT = 1000
 
 Key = TypeVar("Key")
@@ -54,7 +49,7 @@ def executor(workers: int | None, scheduler: Any, jobs: int) -> Iterator[Executo
     if count <= 1:
         yield None
         return
-    with _Processes(count, max(1, cpu_count() // count)) as pool:
+    with Processes(count, max(1, cpu_count() // count)) as pool:
         yield pool
 
 
@@ -97,7 +92,7 @@ def _work(job: bytes, version: str) -> Any:
     """Run a job on a worker. One of a cluster's slots is one core, unless its environment says otherwise."""
     if version != __version__:
         raise ToftError(f"A worker has Toft {__version__}, and this is Toft {version}. Install the same on both.")
-    for name in _LIMITS:
+    for name in THREAD_LIMITS:
         os.environ.setdefault(name, os.environ.get("OMP_NUM_THREADS", "1"))
     return pickle.loads(job)()
 
@@ -118,56 +113,3 @@ def _cluster(scheduler: Any) -> Iterator[Executor]:
         pool = client.get_executor(pure=False)
         stack.callback(pool.shutdown, wait=False)
         yield pool
-
-
-class _Processes(Executor):
-    """Local processes, each in a pool of its own, so that one that dies takes no other's job with it."""
-
-    def __init__(self, count: int, threads: int) -> None:
-        given = os.environ.get("OMP_NUM_THREADS", "")
-        self._limits = dict.fromkeys(_LIMITS, str(min(threads, int(given) or 1) if given.isdigit() else threads))
-        self._callers = ThreadPoolExecutor(count)
-        self._pools: list[Any] = []
-        self._idle: LifoQueue[Any] = LifoQueue()
-        self._open = True
-        for _ in range(count):
-            self._idle.put(self._start())
-
-    def _start(self) -> Any:
-        from loky import ProcessPoolExecutor
-
-        self._pools.append(ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),), env=self._limits))
-        return self._pools[-1]
-
-    def submit(self, job: Callable, /, *arguments: Any, **keywords: Any) -> Future:
-        return self._callers.submit(self._call, job, *arguments, **keywords)
-
-    def _call(self, job: Callable, *arguments: Any, **keywords: Any) -> Any:
-        pool = self._idle.get()
-        try:
-            for _ in range(2):
-                try:
-                    return pool.submit(job, *arguments, **keywords).result()
-                except BrokenExecutor:
-                    pool = self._start() if self._open else pool
-            raise ToftError("Its process died twice, perhaps for lack of memory. Try fewer `--workers`.")
-        finally:
-            self._idle.put(pool)
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._open = False
-        self._callers.shutdown(wait=False, cancel_futures=True)
-        for pool in self._pools:
-            pool.shutdown(kill_workers=True)
-
-
-def _end_with(parent: int) -> None:
-    """Make this worker exit when the process that started it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from toft.errors import ToftError, unknown
 from toft.files import PathLike, writing
-from toft.model.markets_names import file_name, market_key
+from toft.model.markets.names import file_name, market_key
 from toft.model.model import Model
 from toft.model.store import load
 from toft.tables import Result, Table
@@ -62,7 +62,7 @@ class Markets(Result):
 
     def value(self, homes: Any, **options: Any) -> Any:
         """The homes, each valued by its own market's model. See `toft.value`."""
-        from toft.model.valuation import value
+        from toft.model.valuation.run import value
 
         return value(self, homes, **options)
 

@@ -7,11 +7,12 @@ from typing import Any
 import polars as pl
 
 from toft.errors import ToftError, unknown
-from toft.model.markets_names import rows_by_market
+from toft.model.markets.names import rows_by_market
+from toft.sales.cells import tally
 from toft.sales.columns import read_columns
 from toft.sales.dates import date_order
 from toft.sales.grid import Cells
-from toft.sales.labels import tally, tidy
+from toft.sales.labels import tidy
 from toft.sales.read import read_sales, screen_prices
 from toft.sales.roles import find_header, price_problem
 from toft.sales.sales import Sales

@@ -13,12 +13,12 @@ from typing import Any
 import polars as pl
 
 from toft.errors import ToftError
-from toft.model.markets import Markets, checksum
-from toft.model.markets_homes import Routed, route
-from toft.model.markets_workers import executor, explained, outcomes
+from toft.model.markets.folder import Markets, checksum
+from toft.model.markets.homes import Routed, route
+from toft.model.markets.workers import executor, explained, outcomes
 from toft.model.model import Model
 from toft.model.store import load
-from toft.model.valuation_chunks import OUTPUT, Valued, points_of, streams
+from toft.model.valuation.chunks import OUTPUT, Valued, points_of, streams
 from toft.model.values import value_frame
 from toft.progress import Progress
 from toft.sales.homes import read_homes

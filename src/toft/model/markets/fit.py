@@ -18,9 +18,9 @@ from toft import __version__
 from toft.errors import ToftError
 from toft.files import PathLike, writing
 from toft.model.fit import LEAST_SALES, fit_sales
-from toft.model.markets import INDEX, Market, Markets
-from toft.model.markets_sales import Division, divide
-from toft.model.markets_workers import check_workers, executor, explained, outcomes
+from toft.model.markets.folder import INDEX, Market, Markets
+from toft.model.markets.sales import Division, divide
+from toft.model.markets.workers import check_workers, executor, explained, outcomes
 from toft.model.settings import Settings
 from toft.model.store import FORMAT
 from toft.progress import Progress, silent

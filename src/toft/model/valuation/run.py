@@ -13,13 +13,13 @@ import polars as pl
 from toft.errors import ToftError
 from toft.files import PathLike, check_output
 from toft.model.intervals import check_coverage
-from toft.model.markets import Markets
-from toft.model.markets_value import value_markets
-from toft.model.markets_workers import check_workers
+from toft.model.markets.folder import Markets
+from toft.model.markets.value import value_markets
+from toft.model.markets.workers import check_workers
 from toft.model.model import Model
 from toft.model.store import load
-from toft.model.valuation_chunks import OUTPUT, Valued, made_room, points_of, streams
-from toft.model.valuation_summary import Tally, Valuation
+from toft.model.valuation.chunks import OUTPUT, Valued, made_room, points_of, streams
+from toft.model.valuation.summary import Tally, Valuation
 from toft.model.values import value_frame
 from toft.progress import Progress, silent
 from toft.sales.config import settings

@@ -5,7 +5,8 @@ import re
 
 import polars as pl
 
-from toft.sales.labels import each, tidy
+from toft.sales.cells import each
+from toft.sales.labels import tidy
 from toft.sales.names import plain
 
 _SAFE = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9 ]{1,60}")  # Windows keeps those names for devices

@@ -1,0 +1,1 @@
+"""Many markets: a model for each, fitted and used together."""

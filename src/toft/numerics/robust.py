@@ -1,0 +1,21 @@
+"""Spreads and regressions that wild values do not move."""
+
+import numpy as np
+
+from toft.numerics.arrays import Floats
+
+
+def spread(residuals: Floats) -> float:
+    """The standard deviation that the median absolute deviation implies."""
+    return float(1.4826 * np.median(np.abs(residuals - np.median(residuals))))
+
+
+def robust_fit(design: Floats, target: Floats, ridge: float = 1e-6) -> Floats:
+    """Coefficients under Cauchy weights, which all but ignore wild targets. The first column is the intercept."""
+    penalty = np.diag([1e-9] + [ridge] * (design.shape[1] - 1))
+    residuals = target - np.median(target)
+    for _ in range(6):
+        weighted = design.T / (1 + (residuals / (2.5 * spread(residuals) + 1e-6)) ** 2)
+        effects = np.linalg.solve(weighted @ design + penalty, weighted @ target)
+        residuals = target - design @ effects
+    return effects

@@ -1,0 +1,57 @@
+"""What the reader took for granted, and the cells that it could not read."""
+
+import polars as pl
+
+from toft.sales import labels, names
+from toft.sales.facts import Facts
+from toft.sales.numbers import numbers
+from toft.sales.sales import UNIT_NAMES
+
+
+def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """The cells that hold something, other than a zero, but gave no value."""
+    if values.null_count() == cells.null_count() or values.dtype not in (pl.Float64, pl.Date):
+        return cells.clear()
+    lost = labels.text(cells.filter(values.is_null())).drop_nulls()
+    figures = numbers(lost)
+    wrong = figures.ne_missing(0) if values.dtype == pl.Date else figures.is_null()
+    return lost.filter(wrong & ~labels.each(lost, labels.is_absent, pl.Boolean))
+
+
+def unreadable_note(cells: pl.Series, values: pl.Series) -> list[str]:
+    if not len(lost := unreadable(cells, values)):
+        return []
+    what = "date" if values.dtype == pl.Date else "number"
+    count = "1 cell" if len(lost) == 1 else f"{len(lost):,} cells"
+    return [f"{count} in `{cells.name}` held no {what} (such as `{lost.sort()[0][:40]}`), and counted as unknown."]
+
+
+def assumptions(facts: Facts) -> list[str]:
+    """What the reader took for granted, and what the model will go without."""
+    schema, options, notes = facts.schema, facts.options, []
+    if schema.plane:
+        notes.append(
+            f"`{schema.roles['longitude']}` and `{schema.roles['latitude']}` are not degrees, so they are used as "
+            "plane coordinates. For maps and true distances, name their system, as in `--crs EPSG:2285`."
+        )
+    if (
+        "living_area" in schema.roles
+        and schema.area_unit == "sqm"
+        and not (options.area_unit or names.area_unit(schema.roles["living_area"]))
+    ):
+        notes.append(f"Areas are taken to be in {UNIT_NAMES['sqm']}. If they are not, pass `--area-unit sqft`.")
+    if schema.large_lots_below and names.area_unit(schema.roles["lot_area"]) not in ("acres", "hectares"):
+        large = "acres" if schema.area_unit == "sqft" else "hectares"
+        notes.append(
+            f"Values of `{schema.roles['lot_area']}` below {schema.large_lots_below:g} are taken to be {large}."
+        )
+    prices = facts.cells[facts.found["price"]]
+    if (
+        prices.dtype == pl.String
+        and not options.decimal
+        and not numbers(few := prices.drop_nulls().head(30), None).equals(numbers(few, "."))
+    ):
+        notes.append(
+            f"The point in `{prices.name}` is taken to mark thousands. If it is a decimal point, pass `--decimal .`"
+        )
+    return notes

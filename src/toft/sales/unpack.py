@@ -1,0 +1,57 @@
+"""A text file's bytes, plain or gzipped, within the limits and in UTF-8."""
+
+import gzip
+import re
+from pathlib import Path
+from typing import IO, cast
+
+from charset_normalizer import from_bytes
+
+from toft.errors import ToftError
+from toft.sales.grid import HEAD
+from toft.sales.limits import check_limit
+
+_BLOCK = 1 << 24
+_LARGE = 1 << 28
+HEAD_BYTES = 1 << 21
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+def opened(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
+
+
+def check_lines(file: str, lines: int, quoted: bool) -> None:
+    """Refuse, without parsing it, a file that surely has too many rows. Quoted cells may span a few lines."""
+    check_limit(file, lines // (4 if quoted else 1) - HEAD, "rows")
+
+
+def unpacked(path: Path) -> bytes:
+    """A file's bytes. A large one is measured against the limits before it is held in memory."""
+    check_limit(path.name, path.stat().st_size, "bytes unpacked")
+    with opened(path) as file:
+        start = file.read(HEAD_BYTES)
+        if len(start) < HEAD_BYTES:
+            return start
+        if not re.search(b"[\r\n]", start):
+            raise ToftError(f"`{path.name}` is not a table: its first line is over 2 MB long. Save it as CSV.")
+        size, lines, block = 0, 0, start if isinstance(file, gzip.GzipFile) or path.stat().st_size > _LARGE else b""
+        while block:
+            size, lines = size + len(block), lines + block.count(b"\n")
+            check_limit(path.name, size, "bytes unpacked")
+            check_lines(path.name, lines, b'"' in start)
+            block = file.read(_BLOCK)
+    with opened(path) as file:
+        return file.read()
+
+
+def as_utf8(data: bytes, file: str) -> bytes:
+    if not data.isascii() or b"\0" in data[:4]:
+        found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+        best = min(found, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
+        if best is None:
+            raise ToftError(f"`{file}` is not text that Toft can read. Save it as CSV in UTF-8, as xlsx or as Parquet.")
+        data = str(best).removeprefix("\ufeff").encode()
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data

@@ -1,0 +1,1 @@
+"""The ratio study by which assessors audit values: their level, their uniformity and their equity."""
