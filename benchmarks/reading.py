@@ -16,6 +16,7 @@ from rich.console import Console
 
 import toft
 from toft.sales.bundled import bundled_sales
+from toft.sales.columns import read_columns
 from toft.sales.one_home import home_from_facts
 from toft.sales.read import parse_sales, read_sales, screen_prices
 from toft.tables import Table
@@ -63,7 +64,7 @@ def timed(job, repeats=2):
 def speed_row(name, frame, path):
     frame.write_csv(path)
     _, text, text_cpu = timed(lambda: pl.read_csv(path, infer_schema=False).height, 3)
-    sales, parse, parse_cpu = timed(lambda: parse_sales(path))
+    sales, parse, parse_cpu = timed(lambda: parse_sales(read_columns(path)))
     _, screen, _ = timed(lambda: screen_prices(sales), 1)
     return name, frame.height, text, parse, parse / text, parse_cpu / text_cpu, screen
 

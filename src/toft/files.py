@@ -2,28 +2,46 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from toft.errors import ToftError
 
 PathLike = str | os.PathLike[str]
+PAGE = (".html", ".htm")
+_NEVER_SALES = (".toft", *PAGE, ".png", ".geojson", ".json", ".npz")
 
 
-def check_output(path: PathLike | None, inputs: Iterable[PathLike | None] = ()) -> None:
-    """Refuse, before any work is done, an output that is a folder, an input, or a file in an input folder."""
+def check_suffix(path: PathLike, suffixes: Sequence[str]) -> str:
+    """The one of `suffixes` that an output's name ends with, in any case."""
+    if suffix := next((suffix for suffix in suffixes if Path(path).name.lower().endswith(suffix)), None):
+        return suffix
+    listed = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+    raise ToftError(f"Cannot write `{path}` in that format. Its name must end in {listed}.")
+
+
+def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
+    """Refuse, before any work is done, an output that is a folder, an input, or a file in an input folder.
+
+    Of the `inputs`, and of any lists among them, only paths count.
+    """
     if path is None or not Path(path).exists():
         return
     target = Path(path).resolve()
     if target.is_dir():
         raise ToftError(f"`{path}` is a folder. Name a file to write.")
-    for source in (Path(name).resolve() for name in inputs if name is not None and Path(name).exists()):
-        if source.samefile(target) or (source in target.parents and target.suffix not in _NEVER_SALES):
+    for source in _existing(inputs):
+        if source.samefile(target) or (source in target.parents and target.suffix.lower() not in _NEVER_SALES):
             raise ToftError(f"`{path}` is an input, and Toft never writes over one. Choose another name.")
 
 
-_NEVER_SALES = {".toft", ".html", ".png", ".geojson"}
+def _existing(inputs: Iterable[object]) -> Iterator[Path]:
+    for one in inputs:
+        if isinstance(one, list | tuple):
+            yield from _existing(one)
+        elif isinstance(one, str | os.PathLike) and (path := Path(one).expanduser()).exists():
+            yield path.resolve()
 
 
 @contextmanager
@@ -43,3 +61,8 @@ def writing(path: PathLike) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_file(path: PathLike, content: bytes | str) -> None:
+    with writing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

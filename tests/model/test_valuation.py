@@ -116,7 +116,7 @@ def test_a_file_with_no_homes_gives_the_header(run, model_file, homes, tmp_path)
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["-o", "values.doc"], "Cannot tell the format"),
+        (["-o", "values.doc"], "must end in .csv, .tsv"),
         (["-o", "homes.csv"], "is an input"),
         (["--coverage", "90"], "between 0 and 1"),
         (["--as-of", "soon"], "not a clear date"),

@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 import toft
-from toft.model.encoder import sale_days
 from toft.model.estimate import estimate
 from toft.model.estimators import weigh
 from toft.model.evidence import gather
@@ -77,7 +76,7 @@ def test_sales_after_the_as_of_date_change_no_value(small):
 def test_a_sales_price_changes_nothing_that_predicts_it(model):
     """The variances, the sales' weights and the kernel are held fixed."""
     level, comps, encoder = model.level, model.comps, model.encoder
-    encoded = encoder.encode(model.sales, sale_days(model.sales))
+    encoded = encoder.encode_sales(model.sales)
     rows, (prior, groups) = level.design.rows(encoded), level.design.prior
     subjects = comps.similarity.subjects(encoded, rows, comps.home, np.arange(len(rows)))
     in_a_building = int(np.flatnonzero(encoded.placement.places[:, -1] >= 0)[0])

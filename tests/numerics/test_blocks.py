@@ -41,7 +41,7 @@ def test_equals_a_dense_solver(seed):
     assert posterior.effects == pytest.approx(covariance @ dense.T @ (weights * response))
     assert posterior.log_determinant == pytest.approx(np.linalg.slogdet(precision)[1])
     assert posterior.local_variances() == pytest.approx(covariance.diagonal()[5:])
-    assert posterior.variance(rows) == pytest.approx((dense @ covariance @ dense.T).diagonal())
+    assert posterior.influence(rows).variance == pytest.approx((dense @ covariance @ dense.T).diagonal())
     assert posterior.influence(rows).on(rows, everyone) == pytest.approx(dense @ covariance @ dense.T, abs=1e-10)
 
 

@@ -74,4 +74,4 @@ def test_the_moving_average_does_not_depend_on_the_order_within_a_date():
 
 def test_the_output_must_be_a_page(run, tmp_path):
     ran = run("explore", tmp_path / "sales.csv", "-o", tmp_path / "page.png")
-    assert (ran.status, "must end with .html" in ran.err) == (2, True)
+    assert (ran.status, "must end in .html" in ran.err) == (2, True)

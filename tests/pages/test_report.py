@@ -86,7 +86,7 @@ def test_sections_without_data_are_left_out(market, columns):
 
 def test_the_commands(run, small, tmp_path):
     small.save(file := tmp_path / "small.toft")
-    assert "must end with .html" in run("report", file, "-o", tmp_path / "report.pdf").err
+    assert "must end in .html" in run("report", file, "-o", tmp_path / "report.pdf").err
     assert run("report", file, "--json").json["accuracy"]["sales"] == len(small.sales)
     houses = small.sales.filter(property_type="house").height
     assert run("map", file, "--pixels", 50, "-o", tmp_path / "map.geojson", "--json").json["listings"] == houses

@@ -9,6 +9,8 @@ from xlsxwriter import Workbook
 from toft import ToftError, read_sales
 from toft.sales import limits
 from toft.sales.columns import read_columns
+from toft.sales.options import ReadOptions
+from toft.sales.sources import stream_cells
 
 
 @pytest.fixture(scope="module")
@@ -174,3 +176,15 @@ def test_a_packed_file_past_a_limit_is_refused(what, limit, saved, monkeypatch):
     monkeypatch.setitem(limits.LIMITS, what, limit)
     with pytest.raises(ToftError, match=f"more than {limit:,} {what}"):
         read_sales(saved(gzip.compress(b"price,beds\n" + b"1,2\n" * 1_000_000), "big.csv.gz"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("plain_rows", [0, 150_000])
+def test_an_accent_is_read_however_late_it_comes(encoding, plain_rows, saved):
+    path = saved(("price,city\n" + "100000,Springfield\n" * plain_rows + "200000,é\n" * 50).encode(encoding))
+    *_, last = stream_cells(path, ReadOptions(), 100_000)
+    assert read_columns(path).frame["city"][-1] == last.frame["city"][-1] == "é"
+
+
+def test_a_lone_column_of_addresses_is_not_split(saved):
+    assert read_columns(saved("address\n12 Elm St\n14 Oak St\n")).frame.rows() == [("12 Elm St",), ("14 Oak St",)]

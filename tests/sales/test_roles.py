@@ -11,6 +11,7 @@ from pyproj import Transformer
 from toft import ToftError, read_sales
 from toft.sales.columns import read_columns
 from toft.sales.names import why_ignored
+from toft.sales.roles import find_header
 from toft.sales.schema import Schema
 
 ROLES = (
@@ -165,7 +166,7 @@ def test_use_and_ignore(town):
 
 def test_the_schema_survives_json(town):
     schema = read_sales(town.rename({"baths": "Full Baths", "city": "Town"})).schema
-    assert Schema.from_dict(json.loads(json.dumps(schema.to_dict()))) == schema
+    assert Schema(**json.loads(json.dumps(schema.to_dict()))) == schema
     assert (schema.column("TOWN"), schema.column("grade"), schema.column("pool")) == ("city", "grade", None)
 
 
@@ -173,3 +174,12 @@ def test_all_columns_keep_their_names_rows_and_zeros(saved):
     columns = read_columns(saved('Assessed,Lot Area,Sold Date,Zone\n"$1,200",0,3/14/2021,a\n0,500,,b\n'))
     assert columns.frame.rows() == [(1200, 0, date(2021, 3, 14), "a"), (0, 500, None, "b")]
     assert columns.roles == {"sale_date": "Sold Date", "lot_area": "Lot Area"}
+
+
+def test_a_header_is_found_in_any_spelling_that_means_only_one():
+    headers = ["$/SQUARE FEET", "SQUARE FEET", "Sale_Price", "View", "VIEW"]
+    assert [find_header(name, headers) for name in ("square-feet", "sale price", "VIEW")] == [*headers[1:3], "VIEW"]
+    with pytest.raises(ToftError, match="could be `View` or `VIEW`"):
+        find_header("view", headers)
+    with pytest.raises(ToftError, match="no column `SQUARE FEET`"):
+        find_header("SQUARE FEET", headers[:1])

@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import toft
 from toft import ToftError, read_sales, simulate
+from toft.sales.columns import read_columns
 from toft.sales.read import parse_sales, screen_prices
 
 PRICE = pl.col("price")
@@ -145,7 +147,7 @@ def test_columns_that_give_the_price_away_under_innocent_names(town):
         "e": pl.when(pl.col("grade") == 7).then(PRICE * noise),
     }
     honest = {"above": pl.col("living_area") * noise, "coast": (42.36 - pl.col("latitude")) * 111}
-    parsed = parse_sales(town.with_columns(**leaks, **honest))
+    parsed = parse_sales(read_columns(town.with_columns(**leaks, **honest)))
     assert parsed.ignored == {}
     assert set(screen_prices(parsed).ignored) == set(leaks)
     assert list(screen_prices(parsed).schema.extras) == ["grade", *honest]
@@ -161,7 +163,7 @@ def test_later_sales_are_not_seen(town):
     sales, expected = read_sales(odd, as_of="2022-01-01"), read_sales(town.filter(~later))
     assert_frame_equal(sales.frame, expected.frame)
     assert (sales.schema, sales.set_aside) == (expected.schema, {"after the as-of date": 300 - len(expected)})
-    assert len(screen_prices(parse_sales(odd).until(cut))) == len(expected)
+    assert len(screen_prices(parse_sales(read_columns(odd)).until(cut))) == len(expected)
     with pytest.raises(ToftError, match="no dates"):
         read_sales(town.drop("sale_date"), as_of=cut)
 
@@ -211,3 +213,29 @@ def test_a_market_with_many_cheap_sales_keeps_them(towns):
     rng = np.random.default_rng(4)
     discount = np.where(rng.random(2000) < 0.15, rng.uniform(0.15, 0.6, 2000), 1)
     assert read_sales(towns(2000).with_columns(PRICE * discount)).set_aside == {}
+
+
+def test_sales_that_are_read_already_are_cut_at_the_as_of_date(town):
+    sales, cut = read_sales(town), date(2022, 3, 1)
+    known = town.filter(pl.col("sale_date") <= cut)
+    assert read_sales(sales, as_of=cut).set_aside == {"after the as-of date": town.height - known.height}
+    assert toft.fit(sales, as_of=cut, trees=False).last_sale == known["sale_date"].max()
+    assert toft.bayes(sales, "linear", as_of=cut, draws=256).model.sales.height == known.height
+    assert toft.map(sales, as_of=cut, pixels=50).points.height == known.height
+    assert toft.backtest(sales, as_of=cut, windows=1, trees=False).values["sale_date"].max() <= cut
+
+
+@pytest.mark.parametrize(
+    "late", [{"ignore": ["grade"]}, {"screen": False}, {"area_unit": "sqm"}, {"use": ["agent"]}, {"join": "facts.csv"}]
+)
+def test_other_options_for_sales_that_are_read_already_are_refused(late, town):
+    with pytest.raises(toft.ToftError, match=f"`{next(iter(late))}` says how to read sales"):
+        toft.fit(read_sales(town), **late)
+
+
+def test_sales_may_be_given_the_options_that_they_were_read_with(town, saved):
+    config = saved('[read]\nignore = ["beds"]\n[screen]\nabsurd_ratio = 6\n', "toft.toml")
+    sales = read_sales(town, config=config, area_unit="sqft")
+    assert read_sales(sales, config=config, area_unit="sqft", use=["grade"]) is sales
+    with pytest.raises(toft.ToftError, match="no setting `tres`"):
+        toft.fit(sales, tres=False)

@@ -46,7 +46,7 @@ def test_geojson(tmp_path):
 @pytest.mark.parametrize(
     ("frame", "name", "message"),
     [
-        (RISKY, "out.doc", "Cannot tell the format"),
+        (RISKY, "out.doc", "must end in .csv, .tsv"),
         (RISKY, "out.geojson", "needs a latitude"),
         (pl.DataFrame({"latitude": [5e5], "longitude": [5e5]}), "out.geojson", "needs degrees"),
         (pl.DataFrame({"n": pl.int_range(1_048_576, eager=True)}), "out.xlsx", "at most 1,048,575 rows"),

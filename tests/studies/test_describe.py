@@ -4,10 +4,8 @@ import pytest
 from scipy import sparse
 
 import toft
-from toft.model.encoder import sale_days
 from toft.numerics.blocks import Rows
 from toft.sales.simulator import EFFECTS
-from toft.studies.basket import covariance
 
 RULES = """
 [ladders.view]
@@ -86,11 +84,11 @@ def test_the_noise_and_the_pooling_are_measured(description, market, model):
 
 def test_the_covariance_across_villages_matches_that_of_single_rows(model):
     level, sales = model.level, model.sales[::300]
-    rows = level.design.rows(model.encoder.encode(sales, sale_days(sales)))
+    rows = level.design.rows(model.encoder.encode_sales(sales))
     every = np.tile(np.arange(len(sales)), (len(sales), 1))
     expected = level.noise * level.posterior.influence(Rows(rows.shared, rows.local)).on(rows, every)
     mix = np.random.default_rng(0).normal(size=(3, len(sales)))
-    found = covariance(level, sparse.csr_array(mix @ sparse.hstack([rows.shared, rows.local])))
+    found = level.covariance(sparse.csr_array(mix @ sparse.hstack([rows.shared, rows.local])))
     assert found == pytest.approx(mix @ expected @ mix.T, rel=0.01, abs=1e-4)
 
 

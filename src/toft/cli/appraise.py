@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from toft.cli.console import Json, note, show
-from toft.cli.homes import HomesReading
-from toft.files import check_output
+from toft.cli.console import AsOf, Json, Output, deliver
+from toft.cli.reading import HomesReading
+from toft.pages.output import check_page
 
 
 def command(
@@ -22,9 +22,9 @@ def command(
     rate: tuple[str, ...] = (),
     comps: int = 6,
     lines: int = 7,
-    as_of: str | None = None,
+    as_of: AsOf = None,
     coverage: float = 0.9,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     reading: HomesReading | None = None,
     json: Json = False,
 ) -> None:
@@ -55,18 +55,15 @@ def command(
         How many comps to list.
     lines
         How many features get a line of their own. The rest share one.
-    as_of
-        The date to value at (YYYY-MM-DD), where a home has no `valuation_date`. By default, that of the last sale.
     coverage
         The chance that each interval holds the truth.
     output
         Also write a page to print (.html) or a workbook (.xlsx).
     """
     from toft.model.appraisal import appraise
-    from toft.pages.output import write
 
     reading = reading or HomesReading()
-    check_output(output, [model, listings, reading.join, reading.config])
+    check_page("appraisal", output, [model, listings, reading.inputs])
     appraisal = appraise(
         model,
         facts,
@@ -82,7 +79,4 @@ def command(
         lines=lines,
         reading=reading.keywords(),
     )
-    if output:
-        write(appraisal, output)
-        note(f"Wrote {output}.")
-    show(appraisal, json)
+    deliver(appraisal, output, json)

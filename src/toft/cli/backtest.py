@@ -1,14 +1,9 @@
 """`toft backtest`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
-
-from toft.cli.console import Json, note, progress_bar, show
+from toft.cli.console import Json, Output, deliver, progress_bar
 from toft.cli.fitting import Fitting
 from toft.cli.reading import Files, Reading
-from toft.files import check_output
+from toft.pages.output import check_page
 
 
 def command(
@@ -17,7 +12,7 @@ def command(
     lag: int = 0,
     start: str | None = None,
     folds: int | None = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     json: Json = False,
     fitting: Fitting | None = None,
     reading: Reading | None = None,
@@ -39,18 +34,11 @@ def command(
     output
         Also write each tested sale with its values (.csv, .xlsx or .parquet).
     """
-    from toft.pages.output import write
-    from toft.sales.write import check_format
     from toft.studies.backtest import backtest
 
     reading = reading or Reading()
-    check_output(output, [*files, *reading.inputs])
-    if output:
-        check_format(output)
+    check_page("backtest", output, [files, reading.inputs])
     options = (fitting or Fitting()).keywords() | reading.keywords()
     with progress_bar() as progress:
         result = backtest(files, windows=windows, lag=lag, start=start, folds=folds, progress=progress, **options)
-    if output:
-        write(result, output)
-        note(f"Wrote {output}.")
-    show(result, json)
+    deliver(result, output, json)

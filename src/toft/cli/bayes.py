@@ -1,14 +1,13 @@
 """`toft bayes`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
-
-from toft.cli.console import Json, Seed, note, progress_bar, show
+from toft.cli.console import Json, Output, Seed, deliver, note, progress_bar
 from toft.cli.reading import Files, Reading
 from toft.errors import ToftError
-from toft.files import check_output
+from toft.files import check_output, check_suffix
+from toft.pages.output import check_page
 
 
 def command(
@@ -25,7 +24,7 @@ def command(
     train: int | None = None,
     sampler: Literal["collapsed", "nuts"] = "collapsed",
     draws: int = 6400,
-    output: Annotated[Path | None, Parameter(name=("--output", "-o"))] = None,
+    output: Output = None,
     save_draws: Path | None = None,
     homes: Path | None = None,
     values: Path | None = None,
@@ -76,12 +75,11 @@ def command(
     coverage
         The coverage of those values' intervals.
     """
-    from toft.model.intervals import check_coverage
-    from toft.pages.output import write
     from toft.sales.homes import read_homes
-    from toft.sales.write import check_format, write_frame
+    from toft.sales.valued import check_coverage
+    from toft.sales.write import TABLES, write_frame
     from toft.studies.bayes.fit import bayes
-    from toft.studies.bayes.posterior import Posterior, check_draws_path
+    from toft.studies.bayes.posterior import DRAWS, Posterior
 
     reading = reading or Reading()
     if (homes is None) != (values is None):
@@ -89,16 +87,12 @@ def command(
     if compare and (homes or save_draws):
         raise ToftError("`--homes` and `--save-draws` need one model. Use `--model NAME` in place of `--compare`.")
     check_coverage(coverage)
-    if values:
-        check_format(values)
-    if output:
-        from toft.pages.bayes import check_path
-
-        check_path(output)
-    if save_draws:
-        check_draws_path(save_draws)
-    for path in (output, save_draws, values):
-        check_output(path, [*files, homes, *reading.inputs])
+    inputs = [files, homes, reading.inputs]
+    check_page("bayes", output, inputs)
+    for path, suffixes in ((values, TABLES), (save_draws, DRAWS)):
+        if path:
+            check_output(path, inputs)
+            check_suffix(path, suffixes)
 
     with progress_bar() as progress:
         result = bayes(
@@ -119,17 +113,12 @@ def command(
             progress=progress,
             **reading.keywords(),
         )
-    for line in (*result.notes, *(result.warnings if json else ())):
-        note(line)
+    note(*result.notes, *(result.warnings if json else ()))
     if isinstance(result, Posterior) and values:
         read = read_homes(homes, result.schema, date_order=reading.date_order, decimal=reading.decimal)
-        for line in read.notes:
-            note(line)
         write_frame(result.predict(read, coverage), values, points=read.frame)
+        note(*read.notes, f"Wrote {values}.")
     if isinstance(result, Posterior) and save_draws:
         result.save_draws(save_draws)
-    if output:
-        write(result, output)
-    show(result, json)
-    for path in filter(None, (output, save_draws, values)):
-        note(f"Wrote {path}")
+        note(f"Wrote {save_draws}.")
+    deliver(result, output, json)

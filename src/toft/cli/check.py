@@ -5,7 +5,7 @@ from pathlib import Path
 from toft.cli.console import Json, Seed, show
 from toft.cli.reading import Files, Reading
 from toft.errors import ToftError
-from toft.files import check_output
+from toft.files import check_output, check_suffix
 
 
 def command(
@@ -29,11 +29,11 @@ def command(
     """
     from toft.sales.columns import read_columns
     from toft.sales.read import check, rows_set_aside
-    from toft.sales.write import check_format, write_frame
+    from toft.sales.write import TABLES, write_frame
 
     reading = reading or Reading()
     for output in filter(None, (clean, set_aside)):
-        check_format(output)
+        check_suffix(output, TABLES)
         check_output(output, [*files, *reading.inputs])
     if clean and set_aside and clean.resolve() == set_aside.resolve():
         raise ToftError("`--clean` and `--set-aside` name the same file. Give each its own.")

@@ -3,14 +3,21 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from toft.pages.output import write
 from toft.progress import Progress, silent
 from toft.tables import Result, cell
 
 Json = Annotated[bool, Parameter(help="Print one JSON object instead of tables.")]
+Output = Annotated[Path | None, Parameter(alias="-o")]
+AsOf = Annotated[
+    str | None,
+    Parameter(help="The date (YYYY-MM-DD) for homes with no `valuation_date`. The default is that of the last sale."),
+]
 Seed = Annotated[int, Parameter(help="Seed of everything random.", validator=validators.Number(gte=0))]
 
 
@@ -25,8 +32,18 @@ def show(result: Result, json: bool = False) -> None:
         print(result)
 
 
-def note(text: str) -> None:
-    print(cell(text), file=sys.stderr)
+def note(*texts: str) -> None:
+    for text in texts:
+        print(cell(text), file=sys.stderr)
+
+
+def deliver(result: Result, output: Path | None, json: bool, hint: str = "") -> None:
+    """Write a result to any `output`, and show it. The `hint` is for a user who named none."""
+    if output:
+        write(result, output)
+    show(result, json)
+    if output or hint:
+        note(f"Wrote {output}." if output else hint)
 
 
 @contextmanager

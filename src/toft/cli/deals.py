@@ -1,14 +1,10 @@
 """`toft deals`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from toft.cli.console import Json, note, progress_bar, show
-from toft.cli.homes import HomesReading
-from toft.cli.reading import Files
-from toft.files import check_output
+from toft.cli.console import AsOf, Json, Output, deliver, note, progress_bar
+from toft.cli.reading import Files, HomesReading
+from toft.pages.output import check_page
 
 
 def command(
@@ -16,9 +12,9 @@ def command(
     /,
     *listings: Files,
     top: int = 20,
-    as_of: str | None = None,
+    as_of: AsOf = None,
     coverage: float = 0.9,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     reading: HomesReading | None = None,
     json: Json = False,
 ) -> None:
@@ -32,26 +28,16 @@ def command(
         A file written by `toft fit`.
     top
         How many listings to print. `--json` and `-o` have them all.
-    as_of
-        The date to value at (YYYY-MM-DD), where a home has no `valuation_date`. By default, that of the last sale.
     coverage
         The chance that a sale price falls between `low` and `high`.
     output
         Also write the ranking, as CSV, xlsx, Parquet, GeoJSON or HTML.
     """
-    from toft.pages.output import write
-    from toft.sales.write import check_format
     from toft.studies.deals import deals
 
     reading = reading or HomesReading()
-    check_output(output, [model, *listings, reading.join, reading.config])
-    if output and output.suffix.lower() != ".html":
-        check_format(output)
+    check_page("deals", output, [model, listings, reading.inputs])
     with progress_bar() as progress:
         found = deals(model, listings, as_of=as_of, coverage=coverage, top=top, progress=progress, **reading.keywords())
-    for text in found.notes:
-        note(text)
-    if output:
-        write(found, output)
-        note(f"Wrote {output}.")
-    show(found, json)
+    note(*found.notes)
+    deliver(found, output, json)

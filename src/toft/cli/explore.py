@@ -1,17 +1,13 @@
 """`toft explore`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
-
-from toft.cli.console import Json, Seed, note, show
+from toft.cli.console import Json, Output, Seed, deliver
 from toft.cli.reading import Files, Reading
+from toft.pages.output import check_page
 
 
 def command(
     *files: Files,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     reading: Reading | None = None,
     seed: Seed = 0,
     json: Json = False,
@@ -25,15 +21,10 @@ def command(
     output
         The page to write.
     """
-    from toft.files import check_output
-    from toft.pages.explore import check_name, explore, write
+    from toft.studies.explore import explore
 
     reading = reading or Reading()
-    check_output(output, [*files, *reading.inputs])
-    if output:
-        check_name(output)
-    result = explore(files, seed=seed, **reading.keywords())
-    if output:
-        write(result, output)
-    show(result, json)
-    note(f"Wrote {output}." if output else "To see the pictures, add `-o explore.html`.")
+    check_page("explore", output, [files, reading.inputs])
+    deliver(
+        explore(files, seed=seed, **reading.keywords()), output, json, "To see the pictures, add `-o explore.html`."
+    )

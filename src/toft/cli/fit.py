@@ -9,8 +9,6 @@ from toft.cli.console import Json, note, progress_bar, show
 from toft.cli.fitting import Fitting
 from toft.cli.markets import GROUP, Scheduler, Workers
 from toft.cli.reading import Files, Reading
-from toft.errors import ToftError
-from toft.files import check_output
 
 
 def command(
@@ -36,38 +34,11 @@ def command(
     by
         Fit a model for each value of this column. A rerun skips the markets that have not changed.
     """
-    from toft.model.fit import fit_sales
-    from toft.model.settings import Settings
-    from toft.sales.config import load_config
-    from toft.sales.read import read_sales
+    from toft.model.fit import fit
 
-    reading = reading or Reading()
-    settings = Settings.gather(load_config(reading.config), **(fitting or Fitting()).keywords())
-    if by is not None:
-        from toft.model.markets.fit import fit_markets
-
-        with progress_bar() as progress:
-            markets = fit_markets(
-                files,
-                settings,
-                by=by,
-                output=output,
-                workers=workers,
-                scheduler=scheduler,
-                progress=progress,
-                **reading.keywords(),
-            )
-        for text in markets.notes:
-            note(text)
-        show(markets, json)
-    elif workers is not None or scheduler is not None:
-        raise ToftError("`--workers` and `--scheduler` share out many markets. Add `--by COLUMN`, or leave them out.")
-    else:
-        check_output(output, [*files, *reading.inputs])
-        sales = read_sales(files, **settings.reading(reading.keywords()))
-        note(sales.summary())
-        with progress_bar() as progress:
-            model = fit_sales(sales, settings, progress)
-        model.save(output)
-        show(model, json)
+    options = (fitting or Fitting()).keywords() | (reading or Reading()).keywords()
+    options |= {"by": by, "workers": workers, "scheduler": scheduler}
+    with progress_bar() as progress:
+        result = fit(files, output=output, progress=progress, tell=note, **options)
+    show(result, json)
     note(f"Wrote {output}.")

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from toft.errors import ToftError
 
 
-@Parameter(name="*", group="Model")
+@Parameter(name="*", group="Model", show_default=False)
 @dataclass(frozen=True, kw_only=True)
 class Fitting:
     """How to fit the model.

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from toft.cli.console import Json, note, show
-from toft.files import check_output
+from toft.cli.console import Json, Output, deliver
+from toft.pages.output import check_page
 
 
 def command(
@@ -18,7 +18,7 @@ def command(
     property_type: Annotated[str | None, Parameter(name="--type")] = None,
     base: str | None = None,
     ahead: int = 6,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     json: Json = False,
 ) -> None:
     """Track prices with a constant-quality index, its band and a short forecast.
@@ -42,12 +42,8 @@ def command(
     output
         Also write the periods as a table (.csv, .xlsx or .parquet) or a page (.html).
     """
-    from toft.pages.output import write
     from toft.studies.index import index
 
-    check_output(output, [model])
+    check_page("index", output, [model])
     result = index(model, by=by, place=place, property_type=property_type, base=base, ahead=ahead)
-    if output:
-        write(result, output)
-        note(f"Wrote {output}.")
-    show(result, json)
+    deliver(result, output, json)

@@ -1,17 +1,15 @@
 """`toft map`."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
-
-from toft.cli.console import Json, Seed, note, show
+from toft.cli.console import Json, Output, Seed, deliver
 from toft.cli.reading import Files, Reading
+from toft.pages.output import check_page
 
 
 def command(
     *files: Files,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     beds: int | None = None,
     errors: bool = False,
     listings: bool = False,
@@ -52,13 +50,10 @@ def command(
     pixels
         The length of the map's longer side.
     """
-    from toft.files import check_output
-    from toft.pages.map import writer
     from toft.studies.surface.fit import map
 
     reading = reading or Reading()
-    check_output(output, [*files, *reading.inputs])
-    write = writer(output) if output else None
+    check_page("map", output, [files, reading.inputs])
     result = map(
         files,
         beds=beds,
@@ -73,7 +68,4 @@ def command(
         listings=listings,
         **reading.keywords(),
     )
-    if write and output:
-        write(result, output)
-    show(result, json)
-    note(f"Wrote {output}." if output else "To see the map, add `-o map.html`.")
+    deliver(result, output, json, "To see the map, add `-o map.html`.")

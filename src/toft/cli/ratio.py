@@ -36,6 +36,5 @@ def command(
 
     options = (reading or Reading()).keywords()
     study = ratio(files, value=value, price=price, by=by, trim=trim, draws=draws, seed=seed, **options)
-    for text in study.notes:
-        note(text)
+    note(*study.notes)
     show(study, json)

@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from toft.cli.console import Json, Seed, note, progress_bar, show
+from toft.cli.console import Json, Output, Seed, deliver, note, progress_bar
 from toft.cli.reading import Files, Reading
 from toft.errors import ToftError
-from toft.files import check_output
+from toft.files import check_output, check_suffix
+from toft.pages.output import check_page
 
 
 def command(
@@ -31,7 +32,7 @@ def command(
     predict: Path | None = None,
     values: Path | None = None,
     coverage: float = 0.9,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: Output = None,
     reading: Reading | None = None,
     seed: Seed = 0,
     json: Json = False,
@@ -81,19 +82,19 @@ def command(
     output
         Write the tables and plots to this HTML page.
     """
-    from toft.pages.output import write
-    from toft.sales.write import check_format, write_frame
+    from toft.sales.valued import check_coverage
+    from toft.sales.write import TABLES, write_frame
     from toft.studies.regression.fit import regress
 
     reading = reading or Reading()
     if (predict is None) != (values is None):
         raise ToftError("`--predict` and `--values` go together, as in `--predict homes.csv --values valued.csv`.")
-    if output and output.suffix.lower() not in (".html", ".htm"):
-        raise ToftError(f"`-o` writes a page, so `{output}` must end in .html.")
-    for path in (output, values):
-        check_output(path, [*files, predict, *reading.inputs])
+    inputs = [files, predict, reading.inputs]
+    check_page("regression", output, inputs)
     if values:
-        check_format(values)
+        check_output(values, inputs)
+        check_suffix(values, TABLES)
+        check_coverage(coverage)
     options = reading.keywords()
     if "screen" in options and screen:
         raise ToftError("`--screen` and `--no-screen` contradict each other. Keep one.")
@@ -118,11 +119,9 @@ def command(
             progress=progress,
             **options | {"screen": screen},
         )
-    for text in result.notes:
-        note(text)
+    note(*result.notes)
     if values:
-        conventions = {name: options[name] for name in ("date_order", "decimal", "area_unit") if name in options}
+        conventions = {name: options[name] for name in ("date_order", "decimal") if name in options}
         write_frame(result.predict(predict, coverage, **conventions), values)
-    if output:
-        write(result, output)
-    show(result, json)
+        note(f"Wrote {values}.")
+    deliver(result, output, json)

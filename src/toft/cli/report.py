@@ -1,19 +1,16 @@
 """`toft report`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from toft.cli.console import Json, note, progress_bar, show
-from toft.files import check_output
+from toft.cli.console import Json, Output, deliver, progress_bar
+from toft.pages.output import check_page
 
 
 def command(
     model: Path,
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     title: str = "The housing market",
     json: Json = False,
 ) -> None:
@@ -30,15 +27,9 @@ def command(
     title
         The page's heading.
     """
-    from toft.pages.report import check_name, report, write
+    from toft.studies.report import report
 
-    check_output(output, [model])
-    if output:
-        check_name(output)
+    check_page("report", output, [model])
     with progress_bar() as progress:
         result = report(model, title=title, progress=progress)
-        if output:
-            progress("Drawing the charts", 0.8)
-            write(result, output)
-    show(result, json)
-    note(f"Wrote {output}." if output else "For the whole report, add `-o report.html`.")
+    deliver(result, output, json, "For the whole report, add `-o report.html`.")

@@ -1,3 +1,5 @@
+"""`toft simulate`."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from toft.cli.console import Json, note, progress_bar, show
-from toft.cli.homes import HomesReading
+from toft.cli.console import AsOf, Json, Output, note, progress_bar, show
 from toft.cli.markets import GROUP, Scheduler, Workers
+from toft.cli.reading import HomesReading
 
 
 def command(
@@ -15,8 +15,8 @@ def command(
     homes: Path,
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    as_of: str | None = None,
+    output: Output = None,
+    as_of: AsOf = None,
     coverage: float = 0.9,
     json: Json = False,
     by: Annotated[str | None, Parameter(group=GROUP)] = None,
@@ -38,8 +38,6 @@ def command(
         A CSV, TSV, text, gzipped or Parquet file of any length, a workbook, or a folder of these.
     output
         The file to write: CSV, xlsx, Parquet or GeoJSON. Without it, the values are printed.
-    as_of
-        The date (YYYY-MM-DD) for homes with no `valuation_date`. The default is that of the model's last sale.
     coverage
         The chance that the price lies between `low` and `high`.
     by
@@ -60,8 +58,7 @@ def command(
             progress=progress,
             **(reading or HomesReading()).keywords(),
         )
-    for text in result.notes:
-        note(text)
+    note(*result.notes)
     show(result, json)
     if output:
         note(f"Wrote {output}.")

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from toft.model.columns import MISSING, UNSEEN, codes, commonest, majority
+from toft.model.columns import MISSING, UNSEEN, codes, majority
 from toft.model.terms import LEAST_UNREAD
 from toft.numerics.arrays import Ints
+from toft.sales.cells import commonest
 
 _MOST_TOKENS_A_HOME = 16
 

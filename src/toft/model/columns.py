@@ -7,9 +7,7 @@ from itertools import repeat
 import numpy as np
 import polars as pl
 
-from toft.errors import unknown
 from toft.numerics.arrays import Floats, Ints
-from toft.sales.schema import Schema
 
 UNSEEN, MISSING = -1, -2
 
@@ -30,12 +28,6 @@ def codes(texts: pl.Series, levels: tuple[str, ...]) -> Ints:
     return np.fromiter(map(_lookup(levels).get, texts.to_list(), repeat(UNSEEN)), np.int64, len(texts))
 
 
-def commonest(texts: pl.Series, most: int, least_sales: int = 1) -> tuple[str, ...]:
-    """The texts that occur most, commonest first."""
-    counts = texts.drop_nulls().rename("text").value_counts().filter(pl.col("count") >= least_sales)
-    return tuple(counts.sort("count", "text", descending=[True, False])["text"].head(most))
-
-
 def majority(values: Ints, groups: Ints) -> Ints:
     """The commonest value in each of the groups 0, 1, …"""
     span = np.ptp(values) + 1
@@ -44,10 +36,3 @@ def majority(values: Ints, groups: Ints) -> Ints:
     winners = np.full(groups.max() + 1, values.min())
     winners[group] = value + values.min()  # the last written, which is the commonest, stays
     return winners
-
-
-def resolve(name: str, schema: Schema) -> str:
-    """The frame's name for a column that the user calls by its role or by its original header."""
-    if (column := schema.column(name)) is None:
-        raise unknown("column in use named", name, [*schema.roles, *schema.extras])
-    return column

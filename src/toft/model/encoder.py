@@ -1,9 +1,8 @@
 """All that is learned about the columns before any effect is fitted, replayed on every home that is valued."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,15 +10,15 @@ import polars as pl
 from toft.errors import ToftError
 from toft.model.calendar import DAYS_A_YEAR, Calendar
 from toft.model.categories import Category
-from toft.model.columns import codes, numbers, resolve
+from toft.model.columns import codes, numbers
 from toft.model.facts import Facts, Numbers
 from toft.model.hierarchy import VILLAGE
 from toft.model.ladders import Ladder
 from toft.model.places import Placement, Places
 from toft.model.rules import AGE, choose_rules, read_rule
 from toft.model.settings import RUNGS, Settings
-from toft.numerics.arrays import Bools, Floats, Ints
-from toft.sales.schema import NUMBER_ROLES, PLACE_ROLES, Schema
+from toft.numerics.arrays import Bools, Floats, Ints, take
+from toft.sales.schema import PLACE_ROLES, Schema
 
 _LADDER_COLUMNS, _CATEGORY_COLUMNS = 500, 900  # budgets that keep the shared block small
 
@@ -40,15 +39,7 @@ class Encoded:
         return len(self.days)
 
     def __getitem__(self, rows: Ints | slice) -> "Encoded":
-        return _take(self, rows)
-
-
-def _take(value: Any, rows: Ints | slice) -> Any:
-    if isinstance(value, np.ndarray):
-        return value[rows]
-    if isinstance(value, Mapping):
-        return {key: item[rows] for key, item in value.items()}
-    return type(value)(*(_take(getattr(value, field.name), rows) for field in fields(value)))
+        return take(self, rows)
 
 
 @dataclass(frozen=True)
@@ -62,9 +53,8 @@ class Encoder:
     @classmethod
     def learn(cls, sales: pl.DataFrame, schema: Schema, settings: Settings, homes: Ints) -> "Encoder":
         """`homes` is equal for sales of one home."""
-        rungs = {rung: resolve(name, schema) for rung, name in settings.rungs.items()}
-        described = [name for name in (*NUMBER_ROLES, "property_type", *schema.extras) if name in sales]
-        described = [name for name in described if name not in rungs.values()]
+        rungs = {rung: schema.require(name) for rung, name in settings.rungs.items()}
+        described = [name for name in schema.own_facts if name not in rungs.values()]
         stock = None
         if settings.places == "derived":
             from toft.model import taxonomy
@@ -115,6 +105,16 @@ class Encoder:
         levels = {category.name: self._levels(category, homes, placement) for category in self.categories}
         years = self.calendar.years(days) if self.calendar else np.zeros(len(days))
         return Encoded(days, years, placement, facts, scores, unread, levels)
+
+    def encode_sales(self, sales: pl.DataFrame) -> Encoded:
+        """Each at its own date."""
+        return self.encode(sales, sale_days(sales))
+
+    @cached_property
+    def priced(self) -> set[str]:
+        """The columns about a home itself that the level has a price for."""
+        read = {name for ladder in self.ladders for name in (ladder.rule.column, ladder.rule.per) if name}
+        return read - {AGE} | {category.name for category in self.categories} - set(self.places.levels)
 
     def _levels(self, category: Category, homes: pl.DataFrame, placement: Placement) -> Ints:
         if category.name not in placement.names:

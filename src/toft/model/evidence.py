@@ -48,13 +48,11 @@ def gather(
     influence = level.posterior.influence(rows)
     variance = influence.variance.astype(float)
     if len(sold := np.flatnonzero(subjects.own >= 0)):
-        # Leaving out a sale moves the effects by −Σx · w·e / (1 − h), a rank-one downdate. That changes the
-        # subject's level, and its neighbours' levels too.
+        # Leaving out a sale changes the subject's level, and its neighbours' levels too.
         own, each = subjects.own[sold], np.arange(len(sold))[:, None]
         if log_price is None:
             influence = level.posterior.influence(sale_rows(own))
-        gain = level.weights[own] / np.maximum(1 - level.weights[own] * influence.variance, 1e-3)
-        pull = gain * level.residuals[own]
+        gain, pull = level.leaving_out(own, influence.variance)
         moves = np.array([influence.on(piece[sold], each)[:, 0] for piece in pieces])
         parts[:, sold] -= moves * pull
         variance[sold] += (moves[0] + moves[3]) ** 2 * gain

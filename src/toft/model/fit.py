@@ -1,14 +1,16 @@
 """Fitting the model, stage by stage."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import polars as pl
 
+from toft.errors import ToftError
+from toft.files import PathLike, check_output
 from toft.model.comps import Comps
-from toft.model.encoder import Encoder, log_prices, sale_days
+from toft.model.encoder import Encoder, log_prices
 from toft.model.estimate import doubts_with
 from toft.model.estimators import weigh
 from toft.model.evidence import gather
@@ -17,7 +19,7 @@ from toft.model.identity import RESALE_DAYS, number_homes, quick_resales
 from toft.model.intervals import Intervals
 from toft.model.level import Level, fit_level
 from toft.model.model import Model
-from toft.model.settings import Estimator, Hierarchy, Ladders, Settings
+from toft.model.settings import Settings
 from toft.model.signals import Signals, read_signals
 from toft.model.similarity import Similarity, Subjects
 from toft.model.trees import Trees
@@ -26,43 +28,55 @@ from toft.numerics.arrays import Floats
 from toft.numerics.blocks import Rows
 from toft.numerics.threads import threads
 from toft.progress import Progress, silent
-from toft.sales.config import load_config
 from toft.sales.read import read_sales
 from toft.sales.sales import Sales
+
+if TYPE_CHECKING:
+    from toft.model.markets.folder import Markets
 
 LEAST_SALES = 30
 _SALES_AT_ONCE = 2048
 
 
+@overload
+def fit(sales: Any, *, by: None = None, **options: Any) -> Model: ...
+@overload
+def fit(sales: Any, *, by: str, **options: Any) -> "Markets": ...
 def fit(
     sales: Any,
     *,
-    places: Hierarchy | None = None,
-    ladders: Ladders | None = None,
-    estimator: Estimator | None = None,
-    trees: bool | None = None,
-    rungs: Mapping[str, str] | None = None,
-    seed: int | None = None,
     by: str | None = None,
+    output: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
     progress: Progress = silent,
-    **reading: Any,
-) -> Any:
+    tell: Callable[[str], object] = lambda note: None,
+    **options: Any,
+) -> "Model | Markets":
     """Fit the valuation model to `Sales`, or to anything that `read_sales` takes, with its options.
 
-    A setting that is left out comes from the `config` file, or else is `places="shipped"`, `ladders="data"`,
-    `estimator="kriging"`, `trees=True` and `seed=0`. `rungs` maps a rung of places to the column that names them.
+    The model's own options are `places="shipped"`, `ladders="data"`, `estimator="kriging"`, `trees=True`, `seed=0` and
+    `rungs`, which maps a rung of places to the column that names them. One that is left out may come from the `config`
+    file. `tell` is given the notes on how the sales were read, before the long work starts.
 
-    It returns a `Model`. With `by`, a column, it fits one for each of that column's values into the folder `output`,
-    in `workers` local processes or on the Dask cluster `scheduler`, and returns `Markets`.
+    It returns a `Model`, and saves it at any `output`. With `by`, a column, it fits one for each value of that column
+    into the folder `output`, in `workers` local processes or on the Dask cluster `scheduler`, and returns `Markets`.
     """
-    given = {"places": places, "ladders": ladders, "estimator": estimator, "trees": trees, "rungs": rungs, "seed": seed}
-    settings = Settings.gather(load_config(reading.get("config")), **given)
+    settings, reading = Settings.among(options)
+    progress("Reading", 0)
     if by is not None:
         from toft.model.markets.fit import fit_markets
 
-        return fit_markets(sales, settings, by=by, progress=progress, **reading)
-    progress("Reading", 0)
-    return fit_sales(read_sales(sales, **settings.reading(reading)), settings, progress)
+        return fit_markets(sales, settings, reading, by, output, workers, scheduler, progress, tell)
+    if workers is not None or scheduler is not None:
+        raise ToftError("`--workers` and `--scheduler` share out many markets. Add `--by COLUMN`, or leave them out.")
+    check_output(output, [sales, reading.get("join"), reading.get("config")])
+    read = read_sales(sales, **reading)
+    tell(read.summary())
+    model = fit_sales(read, settings, progress)
+    if output is not None:
+        model.save(output)
+    return model
 
 
 def fit_sales(sales: Sales, settings: Settings, progress: Progress = silent) -> Model:
@@ -77,9 +91,9 @@ def fit_sales(sales: Sales, settings: Settings, progress: Progress = silent) -> 
     progress("Finding places and ladders", 0.05)
     home = number_homes(frame)
     encoder = Encoder.learn(frame, sales.schema, settings, home)
-    order = np.lexsort(encoder.places.locate(frame).places[:, [BLOCK, VILLAGE]].T)
-    frame, home = frame[order], home[order]
-    encoded, log_price = encoder.encode(frame, sale_days(frame)), log_prices(frame)
+    encoded = encoder.encode_sales(frame)
+    order = np.lexsort(encoded.placement.places[:, [BLOCK, VILLAGE]].T)
+    frame, home, encoded, log_price = frame[order], home[order], encoded[order], log_prices(frame)[order]
 
     with threads() as apply:
         progress("Fitting the level", 0.1)

@@ -6,6 +6,7 @@ import polars as pl
 from toft.model.encoder import Encoded, Encoder
 from toft.model.hierarchy import VILLAGE
 from toft.numerics.arrays import Bools, Ints
+from toft.sales.valued import joined_flags
 
 _OUT_OF_RANGE = 0.3  # scores beyond the range of the sales
 
@@ -46,11 +47,7 @@ def raise_flags(encoder: Encoder, homes: pl.DataFrame, encoded: Encoded, own: In
     notes["valued without its own sale"] = own >= 0
     flags |= {text: marked & valued for text, marked in notes.items()}
 
-    joined = np.full(len(homes), "", dtype=object)
-    for text, marked in flags.items():
-        if marked.any():
-            joined[marked] += f"; {text}"
-    return [text[2:] for text in joined], valued
+    return joined_flags(flags, len(homes)), valued
 
 
 def _any_given(homes: pl.DataFrame, names: list[str]) -> Bools:

@@ -8,11 +8,11 @@ import polars as pl
 
 from toft.numerics.arrays import Bools, Ints
 from toft.numerics.partition import relabel
-from toft.sales.schema import PLACE_ROLES
+from toft.sales.schema import OF_THE_SALE, PLACE_ROLES
 
 RESALE_DAYS = 7
 _FINGERPRINT = ("latitude", "longitude", *PLACE_ROLES, "living_area", "lot_area", "year_built")
-_NOT_FACTS = ("price", "sale_date", "parcel_id", "address", "concessions")
+_NOT_FACTS = (*OF_THE_SALE, "parcel_id", "address")
 
 
 def _keys(columns: Sequence[str]) -> list[tuple[list[str], pl.Expr]]:

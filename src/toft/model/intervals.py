@@ -5,18 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from toft.errors import ToftError
 from toft.numerics.arrays import Bools, Floats
 from toft.numerics.spread import fit_spread
 
 _RIDGE = 300.0
 _QUANTILES = 4001
 _FSD_COVERAGE = 0.6827
-
-
-def check_coverage(coverage: float) -> None:
-    if not 0 < coverage < 1:
-        raise ToftError(f"The coverage must lie between 0 and 1, such as 0.9 for a 90% interval, not {coverage}.")
 
 
 @dataclass(frozen=True)

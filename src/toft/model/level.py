@@ -17,6 +17,7 @@ from toft.numerics.arrays import Bools, Floats, Ints
 from toft.numerics.blocks import Blocks, Posterior, Products, Rows, narrow
 from toft.numerics.clusters import group_means
 from toft.numerics.reml import Fit, posterior_at, reml
+from toft.numerics.robust import SD_OVER_MAD
 
 _HUBER = 1.5  # residuals beyond this many standard deviations lose weight
 _MOST_SLOPES = 8
@@ -56,6 +57,18 @@ class Level:
     def at(self, rows: Rows) -> Floats:
         """Log price."""
         return rows @ self.posterior.effects
+
+    def covariance(self, rows: sparse.csr_array) -> Floats:
+        """Of the level at rows over all the design's columns, in squared log points."""
+        return self.noise * self.posterior.between(rows, rows)
+
+    def leaving_out(self, sales: Ints | int, variance: Floats) -> tuple[Floats, Floats]:
+        """The rank-one downdate for each of some sales, whose row x has this xᵀΣx: its gain, and its pull.
+
+        Without the sale, Σ grows by gain · Σx · xᵀΣ and the effects fall by pull · Σx.
+        """
+        gain = self.weights[sales] / np.maximum(1 - self.weights[sales] * variance, 1e-3)
+        return gain, gain * self.residuals[sales]
 
     def effects(self, term: str) -> Floats:
         return self.posterior.effects[self.design.columns[term]]
@@ -165,5 +178,5 @@ def _some_villages(village: Ints, rng: np.random.Generator) -> Ints:
 
 def _huber_weights(residuals: Floats) -> Floats:
     """Scaled so that, for normal noise, the weighted squares still average to its variance."""
-    limit = _HUBER * 1.4826 * max(float(np.median(np.abs(residuals))), 1e-3)
+    limit = _HUBER * SD_OVER_MAD * max(float(np.median(np.abs(residuals))), 1e-3)
     return limit / np.maximum(np.abs(residuals), limit) / special.erf(_HUBER / np.sqrt(2))

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from toft.files import PathLike
 from toft.model.comps import Comps
-from toft.model.encoder import Encoder, log_prices, sale_days
+from toft.model.encoder import Encoder, log_prices
 from toft.model.identity import Register
 from toft.model.intervals import Intervals
 from toft.model.level import Level
@@ -21,7 +21,11 @@ from toft.numerics import metrics
 from toft.numerics.arrays import Floats, Ints
 from toft.numerics.blocks import Rows
 from toft.sales.schema import Schema
+from toft.sales.valued import money_decimals
 from toft.tables import Result, Table
+
+if TYPE_CHECKING:
+    from toft.model.appraisal import Appraisal
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,11 +54,11 @@ class Model(Result):
 
         return value(self, homes, as_of=as_of, coverage=coverage, **reading)
 
-    def appraise(self, *arguments: Any, **facts: Any) -> Any:
+    def appraise(self, *arguments: Any, **facts: Any) -> "Appraisal":
         """One home's value, with its comps grid. See `toft.appraise`."""
-        import toft
+        from toft.model.appraisal import appraise
 
-        return toft.appraise(self, *arguments, **facts)
+        return appraise(self, *arguments, **facts)
 
     def save(self, path: PathLike) -> None:
         from toft.model.store import save
@@ -76,8 +80,7 @@ class Model(Result):
 
     @cached_property
     def decimals(self) -> int:
-        """Money is shown in whole units, unless prices are so small that the rounding would show."""
-        return max(0, 3 - int(np.floor(np.median(self.comps.prices) / np.log(10))))
+        return money_decimals(self.comps.prices)
 
     @cached_property
     def last_sale(self) -> date | None:
@@ -89,16 +92,17 @@ class Model(Result):
         if self.trees:
             self.trees.warm()
 
+    def dates(self, homes: pl.DataFrame) -> pl.Series:
+        """The dates to value homes at: their `valuation_date`, or that of the last sale."""
+        return homes["valuation_date"].fill_null(self.last_sale) if self.last_sale else homes["valuation_date"]
+
     def days(self, homes: pl.DataFrame) -> Floats:
-        """The dates to value homes at, counted from 1970-01-01: their `valuation_date`, or that of the last sale."""
-        if self.last_sale is None:
-            return np.zeros(len(homes))
-        return homes["valuation_date"].fill_null(self.last_sale).cast(pl.Float64).to_numpy()
+        """Those dates, counted from 1970-01-01; zero in a market without dates."""
+        return self.dates(homes).cast(pl.Float64).to_numpy() if self.last_sale else np.zeros(len(homes))
 
     def sale_rows(self, sales: Ints) -> Rows:
         """The rows of the level's design for some of the sales."""
-        chosen = self.sales[sales]
-        return self.level.design.rows(self.encoder.encode(chosen, sale_days(chosen)))
+        return self.level.design.rows(self.encoder.encode_sales(self.sales[sales]))
 
     def to_dict(self) -> dict[str, Any]:
         price, (value, low, high) = (

@@ -13,7 +13,7 @@ from toft.model.hierarchy import BLOCK, BUILDING, VILLAGE
 from toft.model.settings import RUNGS
 from toft.numerics.arrays import Floats, Ints
 from toft.numerics.clusters import group_means
-from toft.numerics.metres import Plane
+from toft.numerics.metres import Plane, on_plane
 from toft.numerics.neighbours import Neighbours
 from toft.numerics.partition import relabel
 from toft.sales.schema import PLACE_ROLES, Schema
@@ -194,5 +194,4 @@ class Places:
 
 
 def _points(plane: Plane | None, homes: pl.DataFrame) -> Floats:
-    latitude, longitude = numbers(homes, ["latitude", "longitude"]).T
-    return plane.metres(latitude, longitude) if plane else np.column_stack([longitude, latitude])
+    return on_plane(plane, *numbers(homes, ["latitude", "longitude"]).T)

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from toft.errors import ToftError
-from toft.model.columns import resolve
 from toft.model.settings import LadderRule, Settings
 from toft.numerics.arrays import Bools, Floats
 from toft.sales.numbers import SQUARE_METRES
@@ -36,7 +35,7 @@ def choose_rules(settings: Settings, schema: Schema, numeric: tuple[str, ...]) -
 
 
 def _resolved(rule: LadderRule, schema: Schema, numeric: tuple[str, ...]) -> LadderRule:
-    rule = replace(rule, column=resolve(rule.column, schema), per=rule.per and resolve(rule.per, schema))
+    rule = replace(rule, column=schema.require(rule.column), per=rule.per and schema.require(rule.per))
     if rule.tokens and schema.extras.get(rule.column, "number") == "number":
         raise ToftError(f"The ladder `{rule.name}` has `tokens`, so `{rule.column}` must be a column of text.")
     for column in () if rule.tokens else (rule.column, rule.per):

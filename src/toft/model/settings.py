@@ -1,15 +1,17 @@
 """The settings of a fit, from keywords and from `toft.toml`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal, get_args
 
 from toft.errors import ToftError, unknown
+from toft.sales.config import load_config
 from toft.sales.schema import PLACE_ROLES
 
 RUNGS = ("region", "segment", "village", "block", "building")
 
+_PLAIN = ("places", "ladders", "estimator", "trees", "seed")
 Hierarchy = Literal["shipped", "derived"]
 Ladders = Literal["data", "published"]
 Estimator = Literal["kriging", "difference", "residual"]
@@ -109,10 +111,17 @@ class Settings:
             if not isinstance(column, str):
                 raise ToftError(f'The rung `{rung}` needs the name of a column, as in `{rung} = "subdivision"`.')
 
-    def reading(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        """Options for `read_sales` that keep the columns which name places, however much they look like ids."""
-        named = [name for name in self.rungs.values() if name not in (*PLACE_ROLES, "address", "parcel_id")]
-        return {**options, "use": [*options.get("use", ()), *named]} if named else dict(options)
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> tuple["Settings", dict[str, Any]]:
+        """The settings among the keywords of `toft.fit`, and the rest, which are for `read_sales`."""
+        own = {name: value for name, value in options.items() if name in (*_PLAIN, "rungs")}
+        reading = {name: value for name, value in options.items() if name not in own}
+        settings = cls.gather(load_config(reading.get("config")), **own)
+        # The columns that name places are kept, however much they look like ids.
+        if named := [name for name in settings.rungs.values() if name not in (*PLACE_ROLES, "address", "parcel_id")]:
+            use = reading.get("use") or ()
+            reading["use"] = [*([use] if isinstance(use, str) else use), *named]
+        return settings, reading
 
     @classmethod
     def gather(cls, config: Mapping[str, Any], **given: Any) -> "Settings":
@@ -120,10 +129,9 @@ class Settings:
         for table in ("model", "places", "ladders"):
             if not isinstance(config.get(table, {}), Mapping):
                 raise ToftError(f"In the config file, `{table}` must be a table: `[{table}]`.")
-        plain = [each.name for each in fields(cls) if each.name not in ("rungs", "rules")]
         for key in config.get("model", {}):
-            if key not in plain:
-                raise unknown("`[model]` setting", key, plain)
+            if key not in _PLAIN:
+                raise unknown("`[model]` setting", key, _PLAIN)
         chosen = {**config.get("model", {}), **{key: value for key, value in given.items() if value is not None}}
         chosen["rungs"] = {**config.get("places", {}), **chosen.get("rungs", {})}
         rules = tuple(LadderRule.from_config(name, table) for name, table in config.get("ladders", {}).items())

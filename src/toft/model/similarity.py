@@ -6,7 +6,7 @@ import numpy as np
 
 from toft.model.encoder import Encoded
 from toft.model.level import Level
-from toft.numerics.arrays import Floats, Ints
+from toft.numerics.arrays import Floats, Ints, take
 from toft.numerics.blocks import Rows
 from toft.numerics.neighbours import Neighbours
 
@@ -24,7 +24,7 @@ class Subjects:
     own: Ints
 
     def __getitem__(self, rows: Ints | slice) -> "Subjects":
-        return Subjects(self.traits[rows], self.blur[rows], self.home[rows], self.own[rows])
+        return take(self, rows)
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,14 @@ _PARTS: dict[str, Any] = {
 
 
 def save(model: Model, path: PathLike) -> None:
-    with writing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        _write_text(archive, _HEADER, json.dumps({"format": FORMAT, "written_by": f"toft {__version__}"}))
-        _write_text(archive, _BODY, json.dumps(_pack(model, "model", archive)))
+    with writing(path) as draft:
+        _write(model, draft)
+
+
+def as_bytes(model: Model) -> bytes:
+    """What `save` would write."""
+    _write(model, buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def load(path: PathLike | Model) -> Model:
@@ -76,6 +81,12 @@ def load(path: PathLike | Model) -> Model:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, TypeError, ValueError) as error:
         raise ToftError(f"`{path}` is cut short or damaged. Copy it again, or fit the model again.") from error
+
+
+def _write(model: Model, target: Path | io.BytesIO) -> None:
+    with zipfile.ZipFile(target, "w") as archive:
+        _write_text(archive, _HEADER, json.dumps({"format": FORMAT, "written_by": f"toft {__version__}"}))
+        _write_text(archive, _BODY, json.dumps(_pack(model, "model", archive)))
 
 
 def _write_text(archive: zipfile.ZipFile, name: str, text: str) -> None:
@@ -114,7 +125,7 @@ def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
     [(kind, content)] = value.items()
     match kind:
         case "schema":
-            return Schema.from_dict(content)
+            return Schema(**content)
         case "array":
             with archive.open(content) as file:
                 return np.lib.format.read_array(file, allow_pickle=False)

@@ -8,12 +8,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay
 
-from toft.model.columns import codes, commonest, numbers
+from toft.model.columns import codes, numbers
 from toft.model.facts import Scale
 from toft.model.hierarchy import village_size
 from toft.numerics.arrays import Floats, Ints
 from toft.numerics.clusters import group_means, kmeans
 from toft.numerics.partition import bisect, relabel
+from toft.sales.cells import commonest
 
 _VARIANCE_KEPT = 0.9
 _MOST_COMPONENTS = 8

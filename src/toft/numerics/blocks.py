@@ -152,10 +152,17 @@ class Posterior:
         own = np.einsum("ij,ij->i", reduced, shared) + np.einsum("ij,ij->i", self.blocks.fold(rows.local), local)
         return Influence(self, shared, local.astype(shared.dtype), self.blocks.touched(rows.local), own)
 
-    def variance(self, rows: Rows) -> Floats:
-        """xᵀΣx for each row. Times the row's weight, this is its leverage."""
-        runs = range(0, max(len(rows), 1), _ROWS_AT_ONCE)
-        return np.concatenate([self.influence(rows[start : start + _ROWS_AT_ONCE]).variance for start in runs])
+    def between(self, left: sparse.csr_array, right: sparse.csr_array) -> Floats:
+        """left · Σ · rightᵀ, for rows over all the columns. Unlike a row of the design, each may touch many blocks."""
+        width = len(self.covariance)
+        used = np.union1d(left[:, width:].indices, right[:, width:].indices)
+        reach, local = self.reach[used], [rows[:, width + used] for rows in (left, right)]
+        reduced = [rows[:, :width].toarray() - own @ reach for rows, own in zip((left, right), local, strict=True)]
+        # A⁻¹ is stored by position within each block; this is its part among the columns in use.
+        row, position = np.nonzero(self.inverse[used])
+        column = self.blocks.starts[self.blocks.block[used[row]]] + position
+        inverse = sparse.csr_array((self.inverse[used[row], position], (row, column)), (len(used), len(self.inverse)))
+        return reduced[0] @ self.covariance @ reduced[1].T + (local[0] @ inverse[:, used] @ local[1].T).toarray()
 
     def local_variances(self) -> Floats:
         """The diagonal of Σ over the local columns."""
@@ -165,7 +172,7 @@ class Posterior:
 
 @dataclass(frozen=True)
 class Influence:
-    """Σx for some rows x: how a change in each one's response moves every fitted value."""
+    """Σx for some rows x: how a change in each one's response moves every fitted value. `variance` is xᵀΣx."""
 
     posterior: Posterior
     shared: Floats

@@ -10,11 +10,11 @@ as its residual departs from the other neighbours'.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from toft.numerics.arrays import Bools, Floats, Ints
+from toft.numerics.arrays import Bools, Floats, Ints, take
 
 GROUND, TIME = slice(0, 2), 2
 """The first traits are east, north and time. The rest are of order one."""
@@ -60,7 +60,7 @@ class Circles:
     present: Bools  # (n, k)
 
     def __getitem__(self, rows: Ints | slice) -> "Circles":
-        return Circles(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return take(self, rows)
 
     def __len__(self) -> int:
         return len(self.blur)

@@ -42,3 +42,13 @@ class Plane:
         lat = np.arcsin((near * np.sin(centre) + 2 * north * np.cos(centre)) / (2 - near))
         lon = np.arctan2(2 * east, near * np.cos(centre) - 2 * north * np.sin(centre))
         return np.degrees(lat), (np.degrees(lon) + self.longitude + 180) % 360 - 180
+
+
+def on_plane(plane: Plane | None, north: Floats, east: Floats) -> Floats:
+    """Points east and north, shape (n, 2). Coordinates with no `plane` are projected already."""
+    return plane.metres(north, east) if plane else np.column_stack([east, north])
+
+
+def flattened(north: Floats, east: Floats, projected: bool) -> Floats:
+    """Points on the plane at their own middle, unless they are `projected` already."""
+    return on_plane(None if projected else Plane.around(north, east), north, east)

@@ -12,12 +12,17 @@ class Neighbours:
     def __init__(self, points: Floats) -> None:
         self._tree = KDTree(points, leafsize=32, balanced_tree=False)
 
-    def nearest(self, queries: Floats, count: int, slack: float = 0.0, workers: int = 1) -> tuple[Floats, Ints]:
+    def nearest(self, queries: Floats, count: int, slack: float = 0.0) -> tuple[Floats, Ints]:
         """Distances and rows of the nearest points, nearest first, each of shape (queries, min(count, n)).
 
         With `slack`, the k-th point found is at most 1 + slack times as far as the true k-th, which is much faster
         in many dimensions.
         """
         count = min(count, self._tree.n)
-        distances, rows = self._tree.query(queries, count, eps=slack, workers=workers)
+        distances, rows = self._tree.query(queries, count, eps=slack)
         return np.reshape(distances, (len(queries), count)), np.reshape(rows, (len(queries), count))
+
+
+def without_own(near: Ints, own: Ints) -> Ints:
+    """Each query's neighbours less one: its `own` row if that is among them, and otherwise the farthest."""
+    return np.take_along_axis(near, np.argsort(near == own[:, None], axis=1, kind="stable")[:, :-1], axis=1)

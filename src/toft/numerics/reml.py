@@ -36,7 +36,6 @@ class Fit:
     variances: Floats
     noise: float
     criterion: float
-    steps: int
 
 
 def posterior_at(products: Products, prior: Prior, variances: Floats, noise: float) -> Posterior:
@@ -65,7 +64,7 @@ def _update(products: Products, prior: Prior, state: Floats) -> tuple[Fit, Float
     new_noise = (penalised - noise * (squares / each).sum()) / max(products.count - fixed - freedom.sum(), 1)
     new_noise = max(new_noise, 1e-6 * prior.guess.max())
     new = np.maximum(above / np.maximum(below, 1e-12), _LEAST_VARIANCE * new_noise)
-    return Fit(posterior, variances, float(noise), float(criterion), 0), np.append(new, new_noise)
+    return Fit(posterior, variances, float(noise), float(criterion)), np.append(new, new_noise)
 
 
 def reml(
@@ -98,4 +97,4 @@ def reml(
         if len(moves) > 1 and step > 2:
             mix = np.linalg.lstsq(np.diff(moves, axis=0).T, move, rcond=1e-6)[0]
             state = target - np.clip(mix @ np.diff(targets, axis=0), -1, 1)
-    return Fit(fit.posterior, fit.variances, fit.noise, fit.criterion, step)
+    return fit

@@ -4,10 +4,13 @@ import numpy as np
 
 from toft.numerics.arrays import Floats
 
+SD_OVER_MAD = 1.4826
+"""The standard deviation of a normal, over its median absolute deviation."""
 
-def spread(residuals: Floats) -> float:
+
+def spread(residuals: Floats, axis: int | None = None) -> Floats:
     """The standard deviation that the median absolute deviation implies."""
-    return float(1.4826 * np.median(np.abs(residuals - np.median(residuals))))
+    return SD_OVER_MAD * np.median(np.abs(residuals - np.median(residuals, axis, keepdims=True)), axis)
 
 
 def robust_fit(design: Floats, target: Floats, ridge: float = 1e-6) -> Floats:

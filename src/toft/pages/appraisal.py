@@ -5,25 +5,21 @@ from pathlib import Path
 import numpy as np
 from markupsafe import Markup
 
-from toft.errors import ToftError
-from toft.files import writing
+from toft.files import PAGE, write_file
 from toft.model.appraisal import Appraisal, layout
 from toft.model.appraisal.cautions import METRES
 from toft.model.appraisal.rates import spell
 from toft.pages import charts, html, marks
 from toft.pages.appraisal_workbook import workbook
 
-__all__ = ["grid", "page", "workbook", "write"]
+SUFFIXES = (*PAGE, ".xlsx")
+
 
 _SIZE = (4.6, 3.0)
 
 
 def write(result: Appraisal, path: Path) -> None:
-    if (suffix := path.suffix.lower()) not in (".html", ".xlsx"):
-        raise ToftError(f"An appraisal is written as a page or a workbook, so `{path}` must end in .html or .xlsx.")
-    content = workbook(result) if suffix == ".xlsx" else page(result).encode()
-    with writing(path) as draft:
-        draft.write_bytes(content)
+    write_file(path, page(result) if path.suffix.lower() in PAGE else workbook(result))
 
 
 def grid(result: Appraisal) -> Markup:

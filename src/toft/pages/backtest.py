@@ -4,8 +4,10 @@ from pathlib import Path
 
 import polars as pl
 
-from toft.sales.write import write_frame
+from toft.sales.write import TABLES, write_frame
 from toft.studies.backtest.result import TOFT, Backtest
+
+SUFFIXES = TABLES
 
 
 def write(result: Backtest, path: Path) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from markupsafe import Markup
 
-from toft.errors import ToftError
+from toft.files import PAGE
 from toft.pages import charts, html, marks, posterior_charts, prediction_charts
 from toft.pages.group_map import group_map
 from toft.studies.bayes.comparison import Comparison
@@ -13,9 +13,10 @@ from toft.studies.bayes.hedonic import Hedonic
 from toft.studies.bayes.holdout import accuracy_table
 from toft.studies.bayes.posterior import Posterior
 
+SUFFIXES = PAGE
+
 
 def write(result: Posterior | Comparison, path: Path) -> None:
-    check_path(path)
     comparison, shown = (result, result.best) if isinstance(result, Comparison) else (None, result)
     model, holdouts = shown.model, shown.holdouts
     if comparison:
@@ -39,11 +40,6 @@ def write(result: Posterior | Comparison, path: Path) -> None:
         maps=_maps(model),
         noise=posterior_charts.noise_by_age(model) + posterior_charts.noise_by_group(model),
     )
-
-
-def check_path(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise ToftError(f"The page is HTML, so `{path}` must end in `.html`. For the draws, use `--save-draws`.")
 
 
 def _gaps(comparison: Comparison) -> Markup:

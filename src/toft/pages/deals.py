@@ -3,15 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-from toft.sales.write import write_frame
+from toft.files import PAGE
+from toft.sales.write import TABLES, write_frame
 from toft.studies.deals import Deals
+
+SUFFIXES = (*TABLES, *PAGE)
 
 _MOST_ROWS = 1000
 
 
 def write(result: Deals, path: Path) -> None:
     """A table in any format of `toft value`'s, or a page of its first rows."""
-    if path.suffix.lower() != ".html":
+    if path.suffix.lower() not in PAGE:
         write_frame(result.frame, path, points=result.ranking)
         return
     from toft.pages import html

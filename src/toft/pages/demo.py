@@ -11,9 +11,10 @@ from toft.model.appraisal.result import Appraisal
 from toft.model.fit import fit
 from toft.model.model import Model
 from toft.model.store import load
-from toft.pages.report import report, write
+from toft.pages.report import write
 from toft.progress import Progress, silent
 from toft.sales.bundled import CREDIT, bundled_sales
+from toft.studies.report import report
 from toft.tables import Result, Table
 
 HOME = {

@@ -2,36 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from toft.errors import ToftError
-from toft.sales.read import read_sales
-from toft.studies.explore import Exploration, Feature, with_price
-from toft.studies.surface.result import period
+from toft.files import PAGE
+from toft.pages import charts, feature_charts, html, market_charts, marks
+from toft.studies.explore import Exploration, with_price
+from toft.studies.extent import main_place, period
 from toft.tables import Table
+
+SUFFIXES = PAGE
 
 _MOST_AGAINST_PRICE, _MOST_SPREADS, _MOST_PAIRED = 18, 9, 4
 _ALWAYS = ("living_area", "beds", "baths")
 
 
-def explore(source: Any, *, seed: int = 0, **options: Any) -> Exploration:
-    """Profile the sales in files, a frame or `Sales`. `toft.write(result, "page.html")` draws the pictures.
-
-    The options are those of `read_sales`.
-    """
-    return Exploration.of(read_sales(source, **options), seed)
-
-
-def check_name(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise ToftError(f"The pictures make one web page, so `{path.name}` must end with .html.")
-
-
 def write(result: Exploration, path: Path) -> None:
-    from toft.pages import charts, feature_charts, html, market_charts, marks
-
-    check_name(path)
-    sales, frame, place = result.sales, result.sales.frame, _main_place(result)
+    sales, frame = result.sales, result.sales.frame
+    place = next((one for one in result.places if one.column == main_place(frame)), None)
     varied = [feature for feature in result.features if feature.levels > 1]
     shown = sorted(varied, key=lambda feature: feature.column not in _ALWAYS)[:_MOST_AGAINST_PRICE]
     numbers = [feature for feature in shown if feature.numeric and feature.levels > 2]
@@ -72,28 +58,19 @@ def _halves(table: Table) -> list[Table]:
     ]
 
 
-def _main_place(result: Exploration) -> Feature | None:
-    """The coarsest kind of place that still divides the market."""
-    frame = result.sales.frame
-    dividing = [
-        place
-        for place in result.places
-        if place.known > 0.5 and frame[place.column].unique_counts().to_numpy().max() < 0.7 * frame.height
-    ]
-    return min(dividing, key=lambda place: place.levels, default=None)
-
-
 def _headlines(result: Exploration) -> list[tuple[str, ...]]:
-    from toft.pages.charts import short
-
     sales, frame = result.sales, result.sales.frame
     low, middle, high = (frame["price"].quantile(share, "linear") or 0 for share in (0.25, 0.5, 0.75))
     items: list[tuple[str, ...]] = [
         ("Sales", f"{len(sales):,}", f"of {sales.rows_read:,} rows read"),
-        ("Median price", f"{middle:,.0f}", f"half from {short(float(f'{low:.3g}'))} to {short(float(f'{high:.3g}'))}"),
+        (
+            "Median price",
+            f"{middle:,.0f}",
+            f"half from {charts.short(float(f'{low:.3g}'))} to {charts.short(float(f'{high:.3g}'))}",
+        ),
     ]
     if "living_area" in frame.columns and frame["living_area"].count():
-        unit = "sq ft" if sales.schema.area_unit == "sqft" else "m²"
+        unit = sales.schema.area_symbol
         area, rate = frame.select(frame["living_area"], frame["price"] / frame["living_area"]).median().row(0)
         items += [("Median size", f"{area:,.0f} {unit}"), (f"Median price per {unit}", f"{rate:,.0f}")]
     return items

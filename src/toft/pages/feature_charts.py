@@ -10,7 +10,8 @@ from matplotlib.axis import Axis
 
 from toft.numerics.arrays import Floats
 from toft.pages import charts, marks
-from toft.sales.sales import UNIT_NAMES, Sales
+from toft.sales.sales import Sales
+from toft.sales.schema import UNIT_NAMES
 from toft.studies.explore import Feature, with_price
 
 _MOST_BOXES = 14

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm
 
-from toft.numerics.arrays import Floats, Ints
+from toft.numerics.arrays import Floats, Ints, evenly
 from toft.pages import charts
 
 MOST_HULLS, MOST_LABELS, MOST_DOTS, MOST_CORNERS = 300, 25, 20_000, 1_000
@@ -35,7 +35,7 @@ def group_map(
         if fill:
             ax.add_collection(PolyCollection(outlines, array=amounts[shown], norm=scale, edgecolors="white", alpha=0.9))
         else:
-            dots = _thinned(located, MOST_DOTS)
+            dots = located[evenly(len(located), MOST_DOTS)]
             size = np.interp(len(dots), [1000, MOST_DOTS], [9, 2])
             ax.scatter(km[dots, 0], km[dots, 1], s=size, c=amounts[dots], norm=scale, linewidths=0, rasterized=True)
             ax.add_collection(PolyCollection(outlines, facecolors="none", edgecolors=charts.GREY, linewidths=0.6))
@@ -54,9 +54,5 @@ def group_map(
 
 def _hull(points: Floats, padding: float) -> shapely.Polygon:
     """The padding gives an area to a group of one or two places."""
-    hull = shapely.concave_hull(shapely.multipoints(_thinned(points, MOST_CORNERS)), ratio=0.3)
+    hull = shapely.concave_hull(shapely.multipoints(points[evenly(len(points), MOST_CORNERS)]), ratio=0.3)
     return hull.buffer(padding, quad_segs=2).simplify(padding / 4)
-
-
-def _thinned(rows: Floats, most: int) -> Floats:
-    return rows[:: -(-len(rows) // most)]

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from toft import __version__
-from toft.files import PathLike, writing
+from toft.files import PathLike, write_file
 from toft.tables import Table, cell
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -24,9 +24,7 @@ def render(template: str, **context: Any) -> str:
 
 def write_page(template: str, path: PathLike, **context: Any) -> None:
     """Render a template to `path`, whole or not at all."""
-    page = render(template, **context)
-    with writing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+    write_file(path, render(template, **context))
 
 
 @cache

@@ -6,13 +6,16 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from toft.sales.write import write_frame
+from toft.files import PAGE
+from toft.sales.write import TABLES, write_frame
 from toft.studies.basket import CONFIDENCE
 from toft.studies.index import Index
 
+SUFFIXES = (*TABLES, *PAGE)
+
 
 def write(result: Index, path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
+    if path.suffix.lower() not in PAGE:
         write_frame(result.periods, path)
         return
     from toft.pages import html

@@ -1,26 +1,19 @@
 """Saving a map as a page, a picture or GeoJSON contours."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from toft.errors import ToftError
-from toft.files import writing
+from toft.files import PAGE, write_file, writing
 from toft.studies.surface.result import Map
+
+SUFFIXES = (*PAGE, ".png", ".geojson", ".json")
 
 
 def write(result: Map, path: Path) -> None:
-    writer(path)(result, path)
-
-
-def writer(path: Path) -> Callable[[Map, Path], None]:
-    """What writes a file of this name. Ask before the map is made, so that a wrong name costs no time."""
-    writers = {".html": _page, ".htm": _page, ".png": _picture, ".geojson": _contours, ".json": _contours}
-    if path.suffix.lower() not in writers:
-        raise ToftError(f"A map cannot be saved as `{path.name}`. End the name with .html, .png or .geojson.")
-    return writers[path.suffix.lower()]
+    suffix = path.suffix.lower()
+    (_page if suffix in PAGE else _picture if suffix == ".png" else _contours)(result, path)
 
 
 def _page(result: Map, path: Path) -> None:
@@ -51,6 +44,4 @@ def _picture(result: Map, path: Path) -> None:
 def _contours(result: Map, path: Path) -> None:
     from toft.pages.map_contours import contours
 
-    text = json.dumps(contours(result), separators=(",", ":"), allow_nan=False)
-    with writing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+    write_file(path, json.dumps(contours(result), separators=(",", ":"), allow_nan=False))

@@ -5,7 +5,7 @@ import polars as pl
 from markupsafe import Markup
 
 from toft.numerics.clusters import kmeans
-from toft.numerics.metres import Plane
+from toft.numerics.metres import flattened
 from toft.pages import charts, marks
 from toft.pages.group_map import group_map
 from toft.studies.explore import Exploration, Feature
@@ -63,9 +63,7 @@ def place_pictures(result: Exploration, place: Feature | None) -> list[Markup]:
     if "latitude" not in frame.columns or (frame := frame.drop_nulls(["latitude", "longitude"])).height < 3:
         return []
     north, east, price = (frame[name].to_numpy() for name in ("latitude", "longitude", "price"))
-    points = (
-        np.column_stack([east, north]) if result.sales.schema.plane else Plane.around(north, east).metres(north, east)
-    )
+    points = flattened(north, east, result.sales.schema.plane)
     if place and frame[place.column].count():
         kind, named = place.label.lower(), frame[place.column].is_not_null().to_numpy()
         points, price = points[named], price[named]

@@ -13,7 +13,7 @@ BOXES = "A box holds the middle half of the prices, with a bar at the median; it
 _MOST_VECTOR_POINTS = 400
 
 
-def scatter(ax: Axes, x: Floats, y: Floats, colour: str = BLUE, label: str | None = None) -> None:
+def scatter(ax: Axes, x: Floats, y: Floats, colour: str = BLUE) -> None:
     """Dots that shrink and fade as they multiply. Many become one bitmap, so the page stays small."""
     crowd = np.log10(max(len(x), 1))
     ax.plot(
@@ -21,7 +21,6 @@ def scatter(ax: Axes, x: Floats, y: Floats, colour: str = BLUE, label: str | Non
         y,
         "o",
         color=colour,
-        label=label,
         markersize=np.interp(crowd, [2, 3, 4, 5], [5, 3.4, 2.2, 1.6]),
         alpha=np.interp(crowd, [2, 3, 4, 5], [0.7, 0.45, 0.25, 0.12]),
         markeredgewidth=0,
@@ -99,11 +98,11 @@ def against(ax: Axes, price: Floats, value: Floats) -> None:
     money(ax.yaxis, log=True)
 
 
-def intervals(ax: Axes, labels: Sequence[str], middle: Floats, low: Floats, high: Floats, colour: str = BLUE) -> None:
+def intervals(ax: Axes, labels: Sequence[str], middle: Floats, low: Floats, high: Floats) -> None:
     """A labelled row for each estimate and its interval, first at the top."""
     rows = np.arange(len(labels))
-    ax.hlines(rows, low, high, color=colour, alpha=0.55, linewidth=2.5)
-    ax.plot(middle, rows, "o", color=colour, markersize=5)
+    ax.hlines(rows, low, high, color=BLUE, alpha=0.55, linewidth=2.5)
+    ax.plot(middle, rows, "o", color=BLUE, markersize=5)
     name_rows(ax, labels)
 
 

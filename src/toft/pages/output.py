@@ -1,15 +1,24 @@
-"""Saving any result that has a page."""
+"""Saving any result that has a page. The module that `Result.page` names has `write` and the `SUFFIXES` it takes."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
 from toft.errors import ToftError
-from toft.files import PathLike
+from toft.files import PathLike, check_output, check_suffix
 from toft.tables import Result
+
+
+def check_page(page: str, path: PathLike | None, inputs: Iterable[object] = ()) -> None:
+    """Refuse, before any work is done, a name that this kind of result cannot be saved under."""
+    if path is not None:
+        check_output(path, inputs)
+        check_suffix(path, import_module(f"toft.pages.{page}").SUFFIXES)
 
 
 def write(result: Result, path: PathLike) -> None:
     """Save a result as its command's `-o` does. The extension of `path` chooses the format."""
     if result.page is None:
         raise ToftError(f"A {type(result).__name__} has no page. Use its `to_json()` or print it.")
+    check_page(result.page, path)
     import_module(f"toft.pages.{result.page}").write(result, Path(path))

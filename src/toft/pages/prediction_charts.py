@@ -4,7 +4,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.collections import LineCollection
 
-from toft.numerics.hierarchical.predictive import Predictive
+from toft.numerics.arrays import take
 from toft.pages import charts, marks
 from toft.studies.bayes.holdout import Holdout
 
@@ -13,7 +13,7 @@ MOST_PAIRS = 150
 
 def one_home(holdout: Holdout) -> Markup:
     """The predictive density of the last held-out sale, and what it fetched."""
-    home, price = Predictive(*(field[-1:] for field in vars(holdout.predictive).values())), holdout.price[-1]
+    home, price = take(holdout.predictive, slice(-1, None)), holdout.price[-1]
     first, low, high, last = (float(home.quantile(share)[0]) for share in (0.002, 0.05, 0.95, 0.998))
     logs = np.linspace(min(first, np.log(price)), max(last, np.log(price)), 300)
     heights = np.exp(home.log_density(logs))

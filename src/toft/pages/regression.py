@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from markupsafe import Markup
 
-from toft.errors import ToftError
+from toft.files import PAGE
 from toft.numerics import diagnostics
 from toft.numerics.arrays import Floats
 from toft.pages import html
@@ -15,6 +15,8 @@ from toft.pages import regression_charts as draw
 from toft.studies.regression import checks, tables
 from toft.studies.regression.result import Regression
 from toft.tables import Table
+
+SUFFIXES = PAGE
 
 _MOST_VARIABLES = 30
 _MOST_ALONE = 6
@@ -31,8 +33,6 @@ class _Section:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def write(result: Regression, path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise ToftError(f"A regression is written as a page, so `{path}` must end in .html.")
     final, formula = result.stages.final, result.stages.final.encoding.formula
     pictures = {
         "Comparison": draw.transformation(result) if "transformed" in result.summaries else [],

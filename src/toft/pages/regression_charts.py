@@ -13,6 +13,7 @@ from toft.numerics import boxcox, diagnostics
 from toft.numerics.arrays import Floats, Ints
 from toft.numerics.least_squares import LeastSquares
 from toft.pages import charts, marks
+from toft.sales.cells import commonest
 from toft.studies.regression.result import Regression
 
 _MOST_LEVELS = 12
@@ -82,8 +83,8 @@ def by_variable(column: pl.Series, fit: LeastSquares) -> Markup:
     known = column.is_not_null().to_numpy()
     column, residuals = column.drop_nulls(), fit.residuals[known]
     if column.dtype == pl.String:
-        levels = column.alias("level").value_counts().sort("count", "level", descending=[True, False])["level"]
-        shown = levels.head(_MOST_LEVELS).to_list()
+        levels = commonest(column, len(column))
+        shown = levels[:_MOST_LEVELS]
         quartiles = [np.quantile(residuals[(column == level).to_numpy()], [0.5, 0.25, 0.75]) for level in shown]
         with charts.axes("Residual: median and quartiles", size=charts.SMALL) as ax:
             marks.intervals(ax, [charts.clipped(level, 16) for level in shown], *np.reshape(quartiles, (-1, 3)).T)

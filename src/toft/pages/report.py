@@ -3,16 +3,18 @@
 import re
 from pathlib import Path
 
-from toft.errors import ToftError
-from toft.files import PathLike, writing
+from toft.files import PAGE, write_file
 from toft.model.model import Model
-from toft.model.store import load
-from toft.progress import Progress, silent
+from toft.pages import html, report_charts
+from toft.pages.index import index_chart
+from toft.pages.map_view import map_head, map_view
+from toft.studies.extent import period
 from toft.studies.index import months
 from toft.studies.ratio.result import STANDARDS
-from toft.studies.report import Report, rounded, study_market
-from toft.studies.surface.result import period
+from toft.studies.report import Report, rounded
 from toft.tables import Table
+
+SUFFIXES = PAGE
 
 _MOST_ROWS = 12
 _MOST_FEATURES = 14
@@ -27,29 +29,12 @@ _RATIOS = {
 }
 
 
-def report(model: Model | PathLike, *, title: str = "The housing market", progress: Progress = silent) -> Report:
-    """Study a model's market. `toft.write(result, "report.html")` saves the page."""
-    return study_market(load(model), title, progress)
-
-
-def check_name(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise ToftError(f"The report is one web page, so `{path.name}` must end with .html.")
-
-
 def write(result: Report, path: Path) -> None:
-    check_name(path)
-    text = page(result)
-    with writing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+    write_file(path, page(result))
 
 
 def page(result: Report) -> str:
     """The whole report as HTML."""
-    from toft.pages import html, report_charts
-    from toft.pages.index import index_chart
-    from toft.pages.map_view import map_head, map_view
-
     model = result.model
     return html.render(
         "report.html",

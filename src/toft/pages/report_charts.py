@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
+from toft.numerics.arrays import evenly
 from toft.pages import charts, marks
-from toft.studies.basket import evenly
 
 _MOST_DOTS = 30_000
 _MOST_PLACES = 30

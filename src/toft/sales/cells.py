@@ -61,3 +61,9 @@ def each(cells: pl.Series, read: Callable[[str], Any], dtype: Any) -> pl.Series:
     if not len(distinct):
         return values.new_from_index(0, len(cells))
     return values.gather(cells.cast(pl.Enum(distinct)).to_physical())
+
+
+def commonest(texts: pl.Series, most: int, least_sales: int = 1) -> tuple[str, ...]:
+    """The texts that occur most, commonest first."""
+    counts = texts.drop_nulls().rename("text").value_counts().filter(pl.col("count") >= least_sales)
+    return tuple(counts.sort("count", "text", descending=[True, False])["text"].head(most))

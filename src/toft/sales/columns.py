@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +17,7 @@ from toft.sales.grid import Cells
 from toft.sales.join import joined
 from toft.sales.kinds import is_dates, kind_of
 from toft.sales.labels import labels, tidy
-from toft.sales.numbers import decimal_mark, numbers
+from toft.sales.numbers import LARGE_UNITS, decimal_mark, numbers
 from toft.sales.options import ReadOptions
 from toft.sales.roles import find_header, find_roles, named_roles
 from toft.sales.schema import MONEY_ROLES, NUMBER_ROLES, PARTS, Schema
@@ -52,7 +52,7 @@ class Columns:
 
         A role that is split over several columns is added under its name in `roles`.
         """
-        facts = self.facts()
+        facts = self.facts
         role_of = {header: role for role, header in self.roles.items()}
         typed = {cells.name: self._typed(cells, role_of.get(cells.name), facts) for cells in self.cells.frame}
         return pl.DataFrame(
@@ -61,8 +61,10 @@ class Columns:
 
     def _typed(self, cells: pl.Series, role: str | None, facts: Facts) -> pl.Series:
         mark = self.options.decimal
-        if role in (*MONEY_ROLES, "living_area"):
-            return numbers(cells, mark, facts.schema.area_unit if role == "living_area" else "money")
+        if role in MONEY_ROLES:
+            return numbers(cells, mark, "money")
+        if role in self.units:
+            return facts.areas(role, self.units[role])
         if role in (*NUMBER_ROLES, "latitude", "longitude") and role in self.found:
             return numbers(cells, mark or facts.schema.decimal)
         if role and role in self.found:
@@ -78,6 +80,23 @@ class Columns:
             return numbers(cells, mark or facts.schema.decimal)
         return labels(cells, tidy, None)
 
+    @cached_property
+    def units(self) -> dict[str, str]:
+        """The unit that each role of area is written in, or that most of its cells are."""
+        schema = self.facts.schema
+        units: dict[str, str] = {role: schema.area_unit for role in ("living_area", "lot_area") if role in self.found}
+        if "lot_area" in units:
+            lots = self.cells.frame[self.found["lot_area"]]
+            if stated := names.area_unit(lots.name):
+                units["lot_area"] = stated
+            elif (
+                schema.large_lots_below
+                and 2 * (numbers(lots, schema.decimal) < schema.large_lots_below).sum() > lots.count()
+            ):
+                units["lot_area"] = LARGE_UNITS[schema.area_unit]
+        return units
+
+    @cached_property
     def facts(self) -> Facts:
         """A reader of these cells, by a schema that has their units and conventions but no extras yet."""
         frame, options = self.cells.frame, self.options
@@ -151,26 +170,14 @@ def _large_lots_below(facts: Facts) -> float:
 
 
 def read_columns(source: Any, **keywords: Any) -> Columns:
-    """Read every row and column of a source, and find the roles. No price is needed."""
-    if isinstance(source, Columns):
-        return source
+    """Read every row and column of a source, or of `Cells`, and find the roles. No price is needed."""
     options, rules = settings(keywords)
-    cells = read_cells(source, options)
-    if options.join is not None:
-        cells = joined(cells, options)
-    headers = cells.frame.columns
-    roles_named = named_roles(find_roles(cells.frame, options.column or {})[0]) if options.use or options.ignore else {}
-
-    def header(name: str) -> str:
-        return (
-            roles_named[name]
-            if name not in headers and roles_named.get(name) in headers
-            else find_header(name, headers)
+    cells = joined(source if isinstance(source, Cells) else read_cells(source, options), options)
+    if options.use or options.ignore:
+        header = partial(
+            find_header, headers=cells.frame.columns, roles=find_roles(cells.frame, options.column or {})[0]
         )
-
-    options = replace(
-        options, use=[header(name) for name in options.use], ignore=[header(name) for name in options.ignore]
-    )
+        options = replace(options, use=list(map(header, options.use)), ignore=list(map(header, options.ignore)))
     found, rivals = find_roles(cells.frame, options.column or {}, options.ignore)
     if options.listings and "price" not in (options.column or {}):
         asked = next((role for role in ("price", "rent", "asking_price") if role in found), None)

@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from toft.errors import ToftError
-from toft.sales.grid import HEAD, Cells, header_row, is_empty, known_names, no_header, table
+from toft.sales.grid import HEAD, Cells, check_names, header_row, is_empty, known_names, no_header, table
 from toft.sales.limits import check_limit
-from toft.sales.unpack import HEAD_BYTES, as_utf8, check_lines, opened
+from toft.sales.names import is_known
+from toft.sales.unpack import HEAD_BYTES, as_utf8, check_lines, encoding_of, opened
 
 
 def _head(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
@@ -31,7 +32,10 @@ def _head(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
 
 
 def _separator(text: str) -> str:
-    """The separator under which the header names the most roles, or else the rows are most alike."""
+    """The separator under which the header names the most roles, or else the rows are most alike.
+
+    A general sniffer knows no roles, so it is misled by a title, or splits a lone column of addresses at its spaces.
+    """
 
     def merit(separator: str) -> tuple[int, int, int]:
         rows, _ = _head(text, separator)
@@ -43,6 +47,8 @@ def _separator(text: str) -> str:
     sample = text[:20_000]
     if present := [separator for separator in ",;\t|" if separator in sample]:
         return max(present, key=merit) if len(present) > 1 else present[0]
+    if is_known(sample.lstrip().partition("\n")[0]):  # one column, whose cells may have spaces
+        return ","
     return " " if merit(" ")[1] > max(1, len(_head(text, " ")[0]) // 2) else ","
 
 
@@ -92,8 +98,7 @@ def read_text(data: bytes, file: str, names: Sequence[str] = (), empty_rows: boo
     at = header_row(head)
     if names:
         width = Counter(map(len, filter(None, head))).most_common(1)[0][0]
-        if width != len(names):
-            raise ToftError(f"`--names` gives {len(names)} names, but `{file}` has {width} columns.")
+        check_names(names, width, file)
         header, skipped = list(names), 0 if at is None or not known_names(head[at]) else ends[at]
     elif at is None:
         raise no_header(file, head)
@@ -120,17 +125,18 @@ def read_text(data: bytes, file: str, names: Sequence[str] = (), empty_rows: boo
 def text_blocks(path: Path, rows: int, headed: bool) -> Iterator[bytes]:
     """A text file as small files of about `rows` rows, each with the lines down to the header."""
     with opened(path) as raw:
-        encoding = "utf-16" if raw.read(2) in (b"\xff\xfe", b"\xfe\xff") else "latin-1"  # latin-1 keeps every byte
+        # The start may not show the encoding of the rest, so each block keeps its bytes and is decoded when it is read.
+        encoding, errors = encoding_of(raw.read(HEAD_BYTES), path.name), "surrogateescape"
         raw.seek(0)
-        lines = io.TextIOWrapper(raw, encoding, newline="")
+        lines = io.TextIOWrapper(raw, encoding, errors, newline="")
         block = list(islice(lines, HEAD))
-        text = as_utf8("".join(block).encode(encoding), path.name).decode()
+        text = as_utf8("".join(block).encode(encoding, errors), path.name).decode()
         head, ends = _head(text, _separator(text))
         at = header_row(head) if headed else None
         top, block = ([], block) if at is None else (block[: ends[at]], block[ends[at] :])
         source, first = chain(block, lines), True
         while (block := _whole_rows(source, rows)) or first:
-            yield "".join(top + block).encode(encoding)
+            yield "".join(top + block).encode(encoding, errors)
             first = False
 
 

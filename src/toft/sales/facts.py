@@ -12,14 +12,13 @@ from toft.errors import ToftError
 from toft.numerics.arrays import Floats
 from toft.sales import labels, names
 from toft.sales.dates import date_order, dates, month_number
-from toft.sales.numbers import SQUARE_METRES, numbers
+from toft.sales.numbers import LARGE_UNITS, SQUARE_METRES, numbers
 from toft.sales.options import ReadOptions
 from toft.sales.roles import POINT
 from toft.sales.schema import MONEY_ROLES, NUMBER_ROLES, Kind, Schema
 
 KIND_TYPES: dict[Kind, Any] = {"number": pl.Float64, "category": pl.String, "tokens": pl.List(pl.String)}
 _BATHS = {"full_baths": 1.0, "three_quarter_baths": 0.75, "half_baths": 0.5}
-_LARGE = {"sqft": "acres", "sqm": "hectares"}
 
 
 def role_type(role: str) -> Any:
@@ -97,12 +96,17 @@ class Facts:
             unit = self.options.area_unit or stated or self.schema.area_unit
             return numbers(cells, mark, unit).to_numpy() * (SQUARE_METRES[unit] / SQUARE_METRES[self.schema.area_unit])
         unit = stated or self.options.area_unit or self.schema.area_unit
-        small = unit in _LARGE and not self.schema.large_lots_below
+        small = unit in LARGE_UNITS and not self.schema.large_lots_below
         values = numbers(cells, mark or (None if small else self.schema.decimal), unit).to_numpy()
-        if unit in _LARGE:
+        if unit in LARGE_UNITS:
             large = (values < self.schema.large_lots_below) | ((values < 10) & (values % 1 > 0))
-            values = np.where(large, values * SQUARE_METRES[_LARGE[unit]] / SQUARE_METRES[unit], values)
+            values = np.where(large, values * SQUARE_METRES[LARGE_UNITS[unit]] / SQUARE_METRES[unit], values)
         return values * (SQUARE_METRES[unit] / SQUARE_METRES[self.schema.area_unit])
+
+    def areas(self, role: str, unit: str) -> pl.Series:
+        """A role of area in any `unit`, zeros and all, without the rounding error of going there and back."""
+        ratio = SQUARE_METRES[self.schema.area_unit] / SQUARE_METRES[unit]
+        return _series(self.amounts(role) * ratio).round_sig_figs(12)
 
     def written_coordinates(self) -> tuple[Floats, Floats]:
         """North and east as the file has them. NaN is unknown."""

@@ -1,4 +1,4 @@
-"""Users' polars and pandas frames, in and out."""
+"""Users' polars and pandas frames."""
 
 from typing import Any
 
@@ -8,12 +8,16 @@ from toft.errors import ToftError
 from toft.sales.grid import Cells, distinct_headers
 
 
+def is_pandas(frame: Any) -> bool:
+    return hasattr(frame, "iloc") and hasattr(frame, "columns")
+
+
 def read_frame(frame: Any, file: str = "") -> Cells:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
         columns = frame.get_columns()
-    elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
+    elif is_pandas(frame):
         columns = [_from_pandas(frame.iloc[:, position]) for position in range(frame.shape[1])]
     else:
         raise ToftError(f"Cannot read a {type(frame).__name__}. Give a path, or a polars or pandas frame.")

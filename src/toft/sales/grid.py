@@ -36,6 +36,16 @@ class Cells:
         lines = pl.int_range(1, frame.height + 1, dtype=pl.UInt32, eager=True)
         return cls(frame, _origin(file, lines, pl.repeat(False, frame.height, eager=True)))
 
+    def unshifted(self) -> "Cells":
+        """The same rows, with the ragged ones emptied, since their cells may lie under the wrong headers."""
+        if not (ragged := self.origin["ragged"]).any():
+            return self
+        note = (
+            f"{ragged.sum():,} rows have more cells than headers, so they were not read. "
+            "Put quotes around cells that hold the separator."
+        )
+        return Cells(self.frame.select(pl.when(~ragged).then(pl.all()).name.keep()), self.origin, (*self.notes, note))
+
 
 def _origin(file: str, lines: pl.Series, ragged: pl.Series) -> pl.DataFrame:
     return pl.DataFrame(
@@ -175,3 +185,8 @@ def no_header(file: str, head: Sequence[Row]) -> ToftError:
         f"`{file}` has no header: it starts with {', '.join(first[:4])[:80]}. "
         "Add a line of column names, or pass them in order with `--names`, as in `--names price,sale_date,beds`."
     )
+
+
+def check_names(names: Sequence[str], width: int, file: str) -> None:
+    if names and len(names) != width:
+        raise ToftError(f"`--names` gives {len(names)} names, but `{file}` has {width} columns.")

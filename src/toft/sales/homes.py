@@ -87,17 +87,10 @@ def own_headers(headers: list[str], schema: Schema) -> tuple[dict[str, str], dic
 
 def _homes(cells: Cells, schema: Schema, options: ReadOptions) -> Homes:
     original = cells.frame
-    if options.join is not None:
-        cells = joined(cells, options)
+    cells = joined(cells, options).unshifted()
     skipped = [find_header(name, cells.frame.columns) for name in options.ignore]
     table = cells.frame.drop(skipped)
     notes = list(cells.notes)
-    if (ragged := cells.origin["ragged"]).any():
-        table = table.select(pl.when(~ragged).then(pl.all()).name.keep())
-        notes.append(
-            f"{ragged.sum():,} rows have more cells than headers, so their facts were not read. "
-            "Put quotes around cells that hold the separator."
-        )
     extras, own = own_headers(table.columns, schema)
     chosen = dict(options.column or {})
     extras |= {name: find_header(chosen.pop(name), table.columns) for name in list(chosen) if name in schema.extras}

@@ -38,7 +38,9 @@ def _keys(cells: pl.Series) -> pl.Series:
 
 
 def joined(cells: Cells, options: ReadOptions) -> Cells:
-    """`cells` with the columns of the `join` file that they lack. Their rows stay as they are."""
+    """`cells` with the columns of any `join` file that they lack. Their rows stay as they are."""
+    if options.join is None:
+        return cells
     facts = read_cells(options.join, ReadOptions()).frame
     given = (options.column or {}).get("parcel_id")
     ours = _id_header(cells.frame, given and find_header(given, cells.frame.columns), "the first has")

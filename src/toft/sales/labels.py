@@ -43,7 +43,7 @@ def tokens(cell: str) -> list[str]:
     return [item for item in items if item]
 
 
-def commonest(counts: Iterable[tuple[str | None, int]]) -> dict[str, str]:
+def _spellings(counts: Iterable[tuple[str | None, int]]) -> dict[str, str]:
     """The commonest spelling of each label, by its key. Leading zeros, which are only ever lost, are put back."""
     totals: Counter[str] = Counter()
     for label, count in counts:
@@ -55,7 +55,7 @@ def commonest(counts: Iterable[tuple[str | None, int]]) -> dict[str, str]:
 
 def labels(cells: pl.Series, clean: Callable[[str], str | None], known: Mapping[str, str] | None) -> pl.Series:
     """Cells as labels, each in its `known` spelling or, if none are given, the column's commonest."""
-    spellings = commonest((clean(cell), n) for cell, n in tally(cells).items()) if known is None else known
+    spellings = _spellings((clean(cell), n) for cell, n in tally(cells).items()) if known is None else known
 
     def read(cell: str) -> str | None:
         label = clean(cell)
@@ -67,7 +67,7 @@ def labels(cells: pl.Series, clean: Callable[[str], str | None], known: Mapping[
 def token_lists(cells: pl.Series, known: Mapping[str, str] | None) -> pl.Series:
     """Cells as sorted lists of tokens, spelled as in `labels`."""
     if known is None:
-        known = commonest((token, n) for cell, n in tally(cells).items() for token in tokens(cell))
+        known = _spellings((token, n) for cell, n in tally(cells).items() for token in tokens(cell))
     spellings = known
     return each(
         cells,

@@ -81,6 +81,5 @@ def _tracks_price(frame: pl.DataFrame, name: str) -> bool:
     effects = robust_fit(design, price)
     if not 0.7 < effects[-1] < 1.3:
         return False
-    return spread(price - design @ effects) < (0.6 if len(price) >= 100 else 0.4) * spread(
-        price - base @ robust_fit(base, price)
-    )
+    with_it, without = spread(price - design @ effects), spread(price - base @ robust_fit(base, price))
+    return bool(with_it < (0.6 if len(price) >= 100 else 0.4) * without)

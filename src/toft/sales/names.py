@@ -38,8 +38,8 @@ def plain(text: str) -> str:
 
 @lru_cache(maxsize=8192)
 def key(header: str) -> str:
-    """What two spellings of one header share."""
-    return plain(header).replace(" ", "") or header.strip()
+    """What two spellings of one header share. `$/Sq Ft` is not `Sq Ft`."""
+    return plain(re.sub(r"[$€£]\s*/", " per ", header)).replace(" ", "") or header.strip()
 
 
 @lru_cache(maxsize=8192)

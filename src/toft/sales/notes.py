@@ -4,8 +4,8 @@ import polars as pl
 
 from toft.sales import labels, names
 from toft.sales.facts import Facts
-from toft.sales.numbers import numbers
-from toft.sales.sales import UNIT_NAMES
+from toft.sales.numbers import LARGE_UNITS, numbers
+from toft.sales.schema import UNIT_NAMES
 
 
 def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:
@@ -41,7 +41,7 @@ def assumptions(facts: Facts) -> list[str]:
     ):
         notes.append(f"Areas are taken to be in {UNIT_NAMES['sqm']}. If they are not, pass `--area-unit sqft`.")
     if schema.large_lots_below and names.area_unit(schema.roles["lot_area"]) not in ("acres", "hectares"):
-        large = "acres" if schema.area_unit == "sqft" else "hectares"
+        large = LARGE_UNITS[schema.area_unit]
         notes.append(
             f"Values of `{schema.roles['lot_area']}` below {schema.large_lots_below:g} are taken to be {large}."
         )

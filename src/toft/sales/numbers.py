@@ -13,6 +13,8 @@ from toft.sales.cells import FEW, each, sample, text
 from toft.sales.names import area_unit
 
 SQUARE_METRES = {"sqft": 0.09290304, "sqm": 1.0, "acres": 4046.8564224, "hectares": 10_000.0}
+LARGE_UNITS = {"sqft": "acres", "sqm": "hectares"}
+"""What large lots are measured in, where homes are in each unit."""
 YES_NO = dict.fromkeys(("y", "yes", "true", "t", "oui", "ja", "si", "sí", "vrai", "wahr"), 1.0) | dict.fromkeys(
     ("n", "no", "false", "f", "non", "nein", "nee", "faux", "falsch"), 0.0
 )

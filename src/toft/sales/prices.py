@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from toft.numerics.arrays import Bools, Floats, Ints
-from toft.numerics.metres import Plane
-from toft.numerics.robust import spread
+from toft.numerics.metres import Plane, on_plane
+from toft.numerics.robust import SD_OVER_MAD, spread
 from toft.sales import reasons
 from toft.sales.duplicates import is_shared
 from toft.sales.expected import content_order, residuals
@@ -53,7 +53,7 @@ def without_absurd(sales: Sales) -> Sales:
 
     bundled = np.zeros(len(miss), bool)
     homes = pl.DataFrame({"deed": deeds[shared], "miss": miss[shared]})
-    bar = max(math.log(1.6), 3 * usual)
+    bar = max(math.log(1.6), 3 * float(usual))
     over = (pl.col("miss").median() > bar) & (pl.col("miss").quantile(0.2) > bar / 2)
     bundled[shared] = homes.select(over.over("deed")).to_series().to_numpy()
 
@@ -70,7 +70,7 @@ def _points(frame: pl.DataFrame, plane: bool) -> Floats:
         return np.full((frame.height, 2), np.nan)
     north, east = frame["latitude"].to_numpy(), frame["longitude"].to_numpy()
     sample = np.flatnonzero(np.isfinite(north))[:_PROBES]
-    return np.column_stack([east, north]) if plane else Plane.around(north[sample], east[sample]).metres(north, east)
+    return on_plane(None if plane else Plane.around(north[sample], east[sample]), north, east)
 
 
 def _places(frame: pl.DataFrame) -> list[str]:
@@ -114,7 +114,7 @@ def _against_neighbours(
         common = pl.len().over("property_type") > 2 * _NEIGHBOURS
         types = frame.select(pl.when(common).then(pl.col("property_type").hash()).otherwise(0)).to_series().to_numpy()
     for own in np.unique(types[asked & located]):
-        from toft.numerics.neighbours import Neighbours  # SciPy is slow to import, and only coordinates need it
+        from toft.numerics.neighbours import Neighbours, without_own  # only coordinates need SciPy, which loads slowly
 
         rows = np.flatnonzero(asked & located & (types == own))
         alike = np.flatnonzero(located & anchors & (types == own))
@@ -122,11 +122,8 @@ def _against_neighbours(
         if len(pool) < _LEAST:
             continue
         near = pool[Neighbours(points[pool]).nearest(points[rows], _NEIGHBOURS + 1)[1]]
-        others = np.take_along_axis(
-            left[near], np.argsort(near == rows[:, None], axis=1, kind="stable")[:, :-1], axis=1
-        )
-        middle[rows] = np.median(others, axis=1)
-        local[rows] = 1.4826 * np.median(np.abs(others - middle[rows, None]), axis=1)
+        others = left[without_own(near, rows)]
+        middle[rows], local[rows] = np.median(others, axis=1), spread(others, axis=1)
     return np.where(asked, left - middle, 0.0), local
 
 
@@ -142,5 +139,5 @@ def _in_places(frame: pl.DataFrame, left: Floats, places: list[str]) -> tuple[Fl
             local=(pl.col("left") - median).abs().median().over(place),
         )
         known, medians, deviations = (column.to_numpy() for column in found)
-        middle, local = np.where(known, medians, middle), np.where(known, 1.4826 * deviations, local)
+        middle, local = np.where(known, medians, middle), np.where(known, SD_OVER_MAD * deviations, local)
     return middle, local

@@ -1,6 +1,6 @@
 """Files to usable sales: parse, then screen."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -10,6 +10,7 @@ import polars as pl
 from toft.errors import ToftError
 from toft.sales import reasons
 from toft.sales.columns import Columns, read_columns
+from toft.sales.config import Rules, settings
 from toft.sales.dates import as_date
 from toft.sales.extras import NOT_OF_SALES, choose_extras, ignoring, settled
 from toft.sales.facts import role_type
@@ -18,18 +19,22 @@ from toft.sales.kinds import is_padded, is_years
 from toft.sales.leaks import find_leaks
 from toft.sales.notes import assumptions, unreadable_note
 from toft.sales.numbers import plain_numbers
+from toft.sales.options import ReadOptions
 from toft.sales.prices import without_absurd, without_nominal
 from toft.sales.roles import price_problem
 from toft.sales.rules import apply_rules
 from toft.sales.sales import Sales, no_dates
+from toft.sales.valued import make_room
 
 
 def read_sales(source: Any, **options: Any) -> Sales:
     """Read sales from a path, a folder, a polars or pandas frame, or a list of these, and set the bad ones aside.
 
-    The options are the fields of `ReadOptions`. A `Sales` is returned as it is.
+    The options are the fields of `ReadOptions`. Given `Sales`, which are read already, only `as_of` can change them.
     """
-    return source if isinstance(source, Sales) else screen_prices(parse_sales(source, **options)).require(1)
+    if isinstance(source, Sales):
+        return _narrowed(source, options)
+    return screen_prices(parse_sales(source if isinstance(source, Columns) else read_columns(source, **options)))
 
 
 def check(source: Any, **options: Any) -> Sales:
@@ -37,11 +42,8 @@ def check(source: Any, **options: Any) -> Sales:
     return read_sales(source, **options)
 
 
-def parse_sales(source: Any, **options: Any) -> Sales:
+def parse_sales(columns: Columns) -> Sales:
     """The first step of `read_sales`: all that never compares one sale's price with another's."""
-    if isinstance(source, Sales):
-        return source
-    columns = read_columns(source, **options)
     frame = columns.cells.frame
     if not frame.height:
         raise ToftError("There is a header but no row under it, so there is no sale to read.")
@@ -53,7 +55,7 @@ def parse_sales(source: Any, **options: Any) -> Sales:
         # Later rows go first, so that they have no say in units, kinds, spellings or duplicates.
         if "sale_date" not in columns.roles:
             raise no_dates()
-        facts = columns.facts()
+        facts = columns.facts
         later = facts.role("sale_date") > as_date(columns.options.as_of)
         columns = replace(columns, options=replace(columns.options, date_order=facts.schema.date_order))
         why = why.when(later).then(pl.lit(reasons.LATER))  # type: ignore[assignment]
@@ -70,14 +72,14 @@ def screen_prices(sales: Sales) -> Sales:
     """The second step of `read_sales`: nominal and absurd prices, and columns that turn out to give the price away."""
     sales = without_nominal(sales)
     sales = ignoring(sales, dict.fromkeys(find_leaks(sales), "gives the price away: it predicts it too well"))
-    return settled(without_absurd(sales))
+    return settled(without_absurd(sales)).require(1)
 
 
 def rows_set_aside(sales: Sales, columns: Columns) -> pl.DataFrame:
     """The rows that were set aside, as their source has them, each after its `reason`, `file` and `line`."""
     why = sales.aside.select("reason", "file", "line")
     cells = columns.cells.frame[sales.aside["row"]]
-    return why.hstack(cells.rename({name: f"{name}_input" for name in why.columns}, strict=False))
+    return why.hstack(make_room(cells, why.columns))
 
 
 def _each_column(job: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -99,7 +101,7 @@ def _with_numbers(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
 
 def _typed(columns: Columns, aside: pl.DataFrame) -> Sales:
     """Every row as a sale."""
-    facts, cells = columns.facts(), columns.cells.frame
+    facts, cells = columns.facts, columns.cells.frame
     extras, ignored = choose_extras(columns)
     roles = {role: header for role, header in columns.roles.items() if role not in NOT_OF_SALES}
     years = [name for name, kind in extras.items() if kind == "number" and is_years(name, cells[name])]
@@ -125,3 +127,24 @@ def _typed(columns: Columns, aside: pl.DataFrame) -> Sales:
         options,
         columns.rules,
     )
+
+
+def _narrowed(sales: Sales, keywords: Mapping[str, Any]) -> Sales:
+    """The sales up to `as_of`. Any other option is refused, unless it is how they were read."""
+    same_file = keywords.get("config") == sales.options.config
+    options, rules = settings({**keywords, "config": None} if same_file else keywords)
+    usual = vars(ReadOptions())
+    met = {"as_of", "config", *["use"] * all(map(sales.schema.column, options.use))}
+    late = [
+        name
+        for name, given in vars(options).items()
+        if name not in met
+        and given is not usual[name]
+        and (name == "join" or given not in (usual[name], vars(sales.options)[name]))
+    ]
+    if late := late or ["config"] * (rules not in (Rules(), sales.rules)):
+        raise ToftError(
+            f"`{late[0]}` says how to read sales, and these are read already. "
+            "Give it to `read_sales` with the files or the frame, or pass those here."
+        )
+    return sales if options.as_of is None else settled(sales.until(as_date(options.as_of)).require(1))

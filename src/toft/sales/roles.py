@@ -28,12 +28,18 @@ _RANGES = {
 """Where a fair share of a role's distinct values must lie."""
 
 
-def find_header(name: str, headers: Collection[str]) -> str:
-    """The header that a user means, in any case."""
-    found = name if name in headers else next((one for one in headers if names.key(one) == names.key(name)), None)
-    if found is None:
-        raise unknown("column", name, headers)
-    return found
+def find_header(name: str, headers: Collection[str], roles: Mapping[str, str] | None = None) -> str:
+    """The header that a user means: itself, a role's, or the one that is written most like it."""
+    if name in headers:
+        return name
+    if roles and name in roles:
+        return roles[name]
+    for spelled in (str.casefold, names.key):
+        if len(alike := [header for header in headers if spelled(header) == spelled(name)]) > 1:
+            raise ToftError(f"`{name}` could be {' or '.join(f'`{header}`' for header in alike)}. Write it exactly.")
+        if alike:
+            return alike[0]
+    raise unknown("column", name, dict.fromkeys([*headers, *(roles or ())]))
 
 
 def _says_nothing(cells: pl.Series) -> bool:
@@ -55,7 +61,8 @@ def _bears_out(role: str, cells: pl.Series, rank: int) -> bool:
     if not len(seen):
         return False
     if role in _RANGES:
-        values = numbers(seen, None if role in ("price", "living_area") else ".", "money" if "price" in role else None)
+        whole = role in ("price", "living_area") and cells.dtype == pl.String  # where 1.250 is in thousands
+        values = numbers(seen, None if whole else ".", "money" if "price" in role else None)
         if _share(values) < 0.5 or not seen.str.contains(r"\d").any():
             return False
         if role == "lot_area" and doubtful:  # or else it is the lot's number

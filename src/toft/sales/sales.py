@@ -8,13 +8,11 @@ from typing import Any
 import polars as pl
 
 from toft.errors import ToftError
-from toft.sales import reasons
+from toft.sales import account, reasons
 from toft.sales.config import Rules
 from toft.sales.options import ReadOptions
 from toft.sales.schema import Schema
 from toft.tables import Result, Table
-
-UNIT_NAMES = {"sqft": "square feet", "sqm": "square metres"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,14 +69,19 @@ class Sales(Result):
         """The sales on or before `day`."""
         if "sale_date" not in self.frame.columns:
             raise no_dates()
-        return self.without((self.frame["sale_date"] > day).fill_null(True), reasons.LATER)
+        earlier = self.without((self.frame["sale_date"] > day).fill_null(True), reasons.LATER)
+        return replace(earlier, options=replace(self.options, as_of=day))
+
+    def column(self, name: str) -> str:
+        """The column of `frame` that a user means by a role or an original header."""
+        if why := self.ignored.get(name):
+            raise ToftError(f"`{name}` was left out when the sales were read ({why}). Read them with `--use {name}`.")
+        return self.schema.require(name)
 
     def require(self, least: int) -> "Sales":
         """These sales, if there are at least `least`. Otherwise an error with the counts."""
         if len(self) >= least:
             return self
-        if not self.rows_read:
-            raise ToftError("There is a header but no row under it, so there is no sale to read.")
         count = (
             f"Only {len(self):,} of {self.rows_read:,} rows are usable sales, and {least} are needed"
             if len(self)
@@ -95,13 +98,15 @@ class Sales(Result):
         counts = "; ".join(f"{reason}, {count:,}" for reason, count in self.set_aside.items())
         return f" Set aside: {counts}." if counts else ""
 
-    def _span(self) -> str:
+    @property
+    def span(self) -> str:
+        """The first date and the last, or nothing."""
         days = self.frame.get_column("sale_date", default=pl.Series(dtype=pl.Date))
         return f"{days.min()!s} to {days.max()!s}" if days.count() else ""
 
     def summary(self) -> str:
         """One paragraph on what was read, with the notes."""
-        span = f", {self._span()}" if self._span() else ""
+        span = f", {self.span}" if self.span else ""
         ignored = (
             f" and ignored {len(self.ignored)} columns"
             if len(self.ignored) > 1
@@ -112,60 +117,7 @@ class Sales(Result):
         return " ".join([f"{told} Found {len(self.schema.features)} features{ignored}.{more}", *self.notes])
 
     def tables(self) -> list[Table]:
-        facts = {"Rows read": f"{self.rows_read:,}", "Sales used": f"{len(self):,}"}
-        facts |= {"Dates": self._span()} if self._span() else {}
-        facts |= {"Median price": f"{self.frame['price'].median():,.0f}"} if len(self) else {}  # type: ignore[str-bytes-safe]
-        facts |= (
-            {"Areas": UNIT_NAMES[self.schema.area_unit]} if {"living_area", "lot_area"} & set(self.schema.roles) else {}
-        )
-        first = {
-            reason: f"{file} line {line}" if file else f"row {line}"
-            for _, file, line, reason in self.aside.unique("reason", keep="first").iter_rows()
-        }
-        aside = [(reason, count, first[reason]) for reason, count in self.set_aside.items()]
-        roles = [(role, header, *self._profile(role)) for role, header in self.schema.roles.items()]
-        extras = [(header, kind, *self._profile(header)) for header, kind in self.schema.extras.items()]
-        profile = {"Known": ".0%", "Values": ""}
-        tables = [
-            Table.facts("Sales", facts),
-            Table(
-                "Set aside",
-                {"Reason": "", "Rows": ",", "First": ""},
-                aside,
-                "To list them, pass `--set-aside FILE`. To keep some, pass `--keep REASON`.",
-            ),
-            Table("Roles", {"Role": "", "Column": "", **profile}, roles, "To change one, pass `--column ROLE=NAME`."),
-            Table("Other features", {"Column": "", "Kind": "", **profile}, extras),
-            Table(
-                "Ignored",
-                {"Column": "", "Reason": ""},
-                [(name[:60], why) for name, why in self.ignored.items()],
-                "To use one, pass `--use NAME`.",
-            ),
-            Table("Notes", {"": ""}, [(note,) for note in self.notes]),
-        ]
-        return [table for table in tables if table.rows]
-
-    def _profile(self, name: str) -> tuple[float, str]:
-        """The share of a column that is known, and its range or commonest values."""
-        values = self.frame[name].drop_nulls()
-        known = len(values) / max(len(self), 1)
-        if not len(values):
-            return known, ""
-        if values.dtype == pl.Date:
-            return known, f"{values.min()!s} to {values.max()!s}"
-        if values.dtype == pl.Float64:
-            ends = values.sort().gather([0, len(values) - 1]).to_list()
-            return known, " to ".join(f"{end:,.0f}" if abs(end) >= 2200 else f"{end:.6g}" for end in ends)
-        counts = (values.explode() if values.dtype == pl.List else values).drop_nulls().alias("value").value_counts()
-        top = counts.top_k(3, by=["count", "value"], reverse=[False, True]).sort(
-            "count", "value", descending=[True, False]
-        )["value"]
-        if name in ("parcel_id", "address"):
-            return known, f"{counts.height:,} distinct"
-        return known, ", ".join(one[:24] for one in top) + (
-            f" and {counts.height - 3:,} more" if counts.height > 3 else ""
-        )
+        return account.tables(self)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from toft.errors import unknown
 from toft.sales.labels import label_key
 from toft.sales.names import key
 from toft.sales.options import Order
@@ -19,6 +20,8 @@ ROLES = (
     *("price", "sale_date", "parcel_id", "address", *FEATURE_ROLES),
     *("status", "concessions", "valuation_date", "asking_price"),
 )
+OF_THE_SALE = ("price", "sale_date", "concessions", "status")
+"""The roles that say nothing of the home itself."""
 PARTS = {
     "baths": ("full_baths", "three_quarter_baths", "half_baths"),
     "sale_date": ("sale_year", "sale_month", "sale_day"),
@@ -29,6 +32,13 @@ PARTS = {
 
 HELPERS = (*PARTS["baths"], *PARTS["sale_date"], "point", "deed", "unit", "rent")
 """Columns that the reader looks for, but which are not roles of a sale."""
+UNIT_NAMES = {"sqft": "square feet", "sqm": "square metres"}
+_LABELS = {"beds": "Bedrooms", "baths": "Bathrooms", "neighborhood": "Neighbourhood"}
+
+
+def role_label(role: str) -> str:
+    """What a page calls a role."""
+    return _LABELS.get(role, role.replace("_", " ").capitalize())
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,24 @@ class Schema:
         }
         return known.get(name) or next((own for header, own in known.items() if key(header) == key(name)), None)
 
+    def require(self, name: str) -> str:
+        """Like `column`, but a name that means none is an error."""
+        if (column := self.column(name)) is None:
+            raise unknown("column in use named", name, [*self.roles, *self.extras])
+        return column
+
+    def label(self, column: str) -> str:
+        return column if column in self.extras else role_label(column)
+
+    @property
+    def own_facts(self) -> list[str]:
+        """The columns that describe a home, its place apart."""
+        return [*(role for role in (*NUMBER_ROLES, "property_type") if role in self.roles), *self.extras]
+
+    @property
+    def area_symbol(self) -> str:
+        return "sq ft" if self.area_unit == "sqft" else "m²"
+
     @cached_property
     def spellings(self) -> dict[str, dict[str, str]]:
         """For each column in `levels`, the spelling of each level by its `label_key`."""
@@ -80,7 +108,3 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Schema":
-        return cls(**data)

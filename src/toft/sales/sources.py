@@ -46,9 +46,8 @@ def stream_cells(path: Path, options: ReadOptions, rows: int) -> Iterator[Cells]
             for block in text_blocks(path, rows, headed=not options.names):
                 yield read_text(block, path.name, options.names, empty_rows=True)
         elif kind == "parquet":
-            scan = pl.scan_parquet(path.resolve(), glob=False)
-            check_limit(path.name, len(scan.collect_schema()), "columns")
-            for start in range(0, max(scan.select(pl.len()).collect().item(), 1), rows):
+            scan, height = _scan_parquet(path)
+            for start in range(0, max(height, 1), rows):
                 yield read_frame(scan.slice(start, rows).collect(), path.name)
         else:
             yield read_cells(path, options, empty_rows=True)
@@ -96,10 +95,15 @@ def _read_file(path: Path, options: ReadOptions, empty_rows: bool) -> Cells:
             raise ToftError(f"`{path}` is a pipe or a device. Save what it gives to a file, and name that.")
         kind = _format(path)
         if kind == "parquet":
-            scan = pl.scan_parquet(path.resolve(), glob=False)
-            check_limit(path.name, len(scan.collect_schema()), "columns")
-            check_limit(path.name, scan.select(pl.len()).collect().item(), "rows")
+            scan, height = _scan_parquet(path)
+            check_limit(path.name, height, "rows")
             return read_frame(scan.collect(), path.name)
         if kind == "workbook":
             return read_workbook(path, options)
         return read_text(unpacked(path), path.name, options.names, empty_rows)
+
+
+def _scan_parquet(path: Path) -> tuple[pl.LazyFrame, int]:
+    scan = pl.scan_parquet(path.resolve(), glob=False)
+    check_limit(path.name, len(scan.collect_schema()), "columns")
+    return scan, scan.select(pl.len()).collect().item()

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import IO, cast
 
-from charset_normalizer import from_bytes
+import chardet
 
 from toft.errors import ToftError
 from toft.sales.grid import HEAD
@@ -14,7 +14,7 @@ from toft.sales.limits import check_limit
 _BLOCK = 1 << 24
 _LARGE = 1 << 28
 HEAD_BYTES = 1 << 21
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def opened(path: Path) -> IO[bytes]:
@@ -47,11 +47,16 @@ def unpacked(path: Path) -> bytes:
         return file.read()
 
 
+def encoding_of(data: bytes, file: str) -> str:
+    telling = HEAD_BYTES if data.isascii() else len(data)
+    found = chardet.detect(data, max_bytes=telling, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    if found is None:
+        raise ToftError(f"`{file}` is not text that Toft can read. Save it as CSV in UTF-8, as xlsx or as Parquet.")
+    return found
+
+
 def as_utf8(data: bytes, file: str) -> bytes:
-    if not data.isascii() or b"\0" in data[:4]:
-        found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-        best = min(found, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
-        if best is None:
-            raise ToftError(f"`{file}` is not text that Toft can read. Save it as CSV in UTF-8, as xlsx or as Parquet.")
-        data = str(best).removeprefix("\ufeff").encode()
+    """What polars reads: UTF-8, with a line feed to end each line."""
+    if (encoding := encoding_of(data, file)) not in ("ascii", "utf-8"):
+        data = data.decode(encoding).encode()
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data

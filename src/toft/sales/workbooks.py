@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from toft.errors import ToftError, unknown
-from toft.sales.grid import HEAD, Cells, header_row, known_names, no_header, table
+from toft.sales.grid import HEAD, Cells, check_names, header_row, known_names, no_header, table
 from toft.sales.limits import check_limit
 from toft.sales.options import ReadOptions
 
@@ -39,8 +39,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Cells:
     if at is None:
         raise no_header(path.name, head)
     body = grids[sheet].slice(at + 1).select(pl.all().str.strip_suffix(" 00:00:00").replace("", None))
-    if options.names and len(options.names) != body.width:
-        raise ToftError(f"`--names` gives {len(options.names)} names, but `{path.name}` has {body.width} columns.")
+    check_names(options.names, body.width, path.name)
     lines = pl.int_range(at + 2, at + 2 + body.height, dtype=pl.UInt32, eager=True)
     cells = table(body, options.names or head[at], lines, path.name)
     others = ", ".join(f"`{name}`" for name in grids if name != sheet and known[name] >= 2)

@@ -13,7 +13,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from toft.errors import ToftError
-from toft.files import PathLike, writing
+from toft.files import PathLike, check_suffix, writing
 from toft.sales.cells import text
 from toft.sales.numbers import numbers
 from toft.sales.roles import find_roles
@@ -31,7 +31,9 @@ def write_frame(frame: pl.DataFrame, path: PathLike, points: pl.DataFrame | None
 
     GeoJSON takes each point from the `latitude` and `longitude` of `points`, or else from the frame's own columns.
     """
-    write_chunks([frame if points is None or check_format(path) != ".geojson" else with_points(frame, points)], path)
+    write_chunks(
+        [frame if points is None or check_suffix(path, TABLES) != ".geojson" else with_points(frame, points)], path
+    )
 
 
 def with_points(frame: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
@@ -43,7 +45,7 @@ def with_points(frame: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
 
 def write_chunks(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
     """Write frames that have the same columns as one file, holding one at a time."""
-    suffix = check_format(path)
+    suffix = check_suffix(path, TABLES)
     chunks = iter(frames)
     first = next(chunks, pl.DataFrame())
     with writing(path) as draft:
@@ -51,13 +53,6 @@ def write_chunks(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
             _WRITERS[suffix](chain([first], chunks), draft)
         except OSError as error:
             raise ToftError(f"Cannot write `{path}`: {error.strerror or error}.") from error
-
-
-def check_format(path: PathLike) -> str:
-    """The extension of an output, if Toft can write it. Call it before the work, to refuse early."""
-    if suffix := next((suffix for suffix in _WRITERS if Path(path).name.lower().endswith(suffix)), None):
-        return suffix
-    raise ToftError(f"Cannot tell the format of `{path}`. End its name with one of {', '.join(_WRITERS)}.")
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
@@ -74,27 +69,18 @@ def _defused(cells: pl.Series) -> pl.Series:
 
 
 def _delimited(separator: str, packed: bool = False) -> Callable[[Chunks, Path], None]:
+    def lines(frame: pl.DataFrame) -> bytes:
+        return frame.fill_nan(None).write_csv(separator=separator, include_header=False).encode()
+
     def write(chunks: Chunks, draft: Path) -> None:
         with cast(IO[bytes], gzip.open(draft, "wb", compresslevel=5) if packed else draft.open("wb")) as file:
             for index, chunk in enumerate(chunks):
                 if not index:
                     headers = _defused(pl.Series(chunk.columns, dtype=pl.String))
-                    file.write(
-                        pl.DataFrame([headers.to_list()], orient="row")
-                        .write_csv(separator=separator, include_header=False)
-                        .encode()
-                    )
-                safe = pl.DataFrame(
-                    [
-                        _defused(cells)
-                        if cells.dtype == pl.String
-                        else cells.fill_nan(None)
-                        if cells.dtype.is_float()
-                        else cells
-                        for cells in _flat(chunk)
-                    ]
+                    file.write(lines(pl.DataFrame([headers.to_list()], orient="row")))
+                file.write(
+                    lines(pl.DataFrame([_defused(one) if one.dtype == pl.String else one for one in _flat(chunk)]))
                 )
-                file.write(safe.write_csv(separator=separator, include_header=False).encode())
 
     return write
 
@@ -178,3 +164,5 @@ _WRITERS: dict[str, Callable[[Chunks, Path], None]] = {
     ".parquet": _parquet,
     ".geojson": _geojson,
 }
+TABLES = tuple(_WRITERS)
+"""The endings of the files that a table can be written to."""

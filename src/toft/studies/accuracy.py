@@ -8,7 +8,7 @@ import polars as pl
 
 from toft.numerics import metrics
 from toft.numerics.ratios import ratios
-from toft.sales.schema import PLACE_ROLES
+from toft.studies.extent import main_place
 from toft.tables import Table
 
 _COLUMNS = {
@@ -80,13 +80,6 @@ def by_group(valued: pl.DataFrame) -> dict[str, dict[str, Accuracy]]:
             ranked = sorted(parts.items(), key=lambda part: (-len(part[1]), part[0]))
             groups[name] = {label: Accuracy.of(part) for (label,), part in ranked}
     return groups
-
-
-def main_place(sales: pl.DataFrame) -> str:
-    """The coarsest column of place names that still divides the sales, or blank if none does."""
-    counts = {role: sales[role].unique_counts().to_numpy() for role in PLACE_ROLES if role in sales.columns}
-    dividing = [role for role, sizes in counts.items() if sizes.max() < 0.7 * len(sales)]
-    return min(dividing, key=lambda role: len(counts[role]), default="")
 
 
 def _by_tier(valued: pl.DataFrame) -> dict[str, Accuracy]:

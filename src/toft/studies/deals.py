@@ -9,19 +9,18 @@ import polars as pl
 
 from toft.errors import ToftError
 from toft.files import PathLike
-from toft.model.estimate import estimate
-from toft.model.intervals import check_coverage
+from toft.model.estimate import Estimate
 from toft.model.model import Model
 from toft.model.store import load
-from toft.model.values import dated, in_money
-from toft.numerics.threads import threads
+from toft.model.values import dated, from_estimates, value_columns
+from toft.numerics.arrays import Ints
 from toft.progress import Progress, silent
 from toft.sales.homes import Homes, read_homes
 from toft.sales.numbers import numbers
+from toft.sales.valued import check_coverage, make_room
 from toft.studies.doubts import doubts, odd_areas
 from toft.tables import Result, Table
 
-_HOMES_AT_ONCE = 2048
 _SHOWN = ("address", "parcel_id", "city", "property_type", "living_area", "beds", "baths", "latitude", "longitude")
 _SHIFT, _LEAST_FOR_SHIFT = 0.05, 20
 
@@ -47,12 +46,10 @@ class Deals(Result):
     def frame(self) -> pl.DataFrame:
         """What `-o` writes: the rank, the input's columns, and then the figures."""
         figures = self.ranking.drop(_SHOWN, strict=False)
-        given = self.original.drop("valuation_date", strict=False)
+        given = self.original
         if "asking_price" in given and numbers(given["asking_price"]).equals(figures["asking_price"]):
             given = given.drop("asking_price")
-        taken = {*given.columns, *figures.columns}
-        names = {name: _suffixed(name, taken) for name in given.columns if name in figures.columns}
-        return pl.concat([figures[:, :1], given.rename(names), figures[:, 1:]], how="horizontal")
+        return pl.concat([figures[:, :1], make_room(given, figures.columns), figures[:, 1:]], how="horizontal")
 
     def to_dict(self) -> dict[str, Any]:
         return {"coverage": self.coverage, "listings": self.ranking.to_dicts(), "notes": self.notes}
@@ -81,10 +78,6 @@ class Deals(Result):
         return tables
 
 
-def _suffixed(name: str, taken: set[str]) -> str:
-    return _suffixed(f"{name}_input", taken) if name in taken else name
-
-
 def _title(text: str, shown: pl.DataFrame, whole: pl.DataFrame) -> str:
     return f"{text}: {f'the first {len(shown):,} of ' * (len(shown) < len(whole))}{len(whole):,}"
 
@@ -111,26 +104,16 @@ def deals(
     # A price is how a home is known to be one of the model's sales, so none goes near the valuation.
     unpriced = homes.drop("price", "sale_date", "asking_price", strict=False)
 
-    def compare(start: int) -> pl.DataFrame:
-        run = slice(start, start + _HOMES_AT_ONCE)
-        found, intervals = estimate(model, unpriced[run]), model.intervals
-        spread, gaps = (found.spreads, found.unseen_variance), found.log_value - np.log(asking[run])
-        value, low, high = in_money(model, found.log_value, intervals.margins(*spread, coverage))
-        fsd = intervals.fsd(*spread) + 0 * gaps
-        figures = {"gap": np.expm1(gaps), "score": gaps / fsd, "chance": intervals.chance_above(-gaps, *spread)}
-        columns = {"value": value, "low": low, "high": high, "fsd": fsd.round(4)}
-        columns |= {name: column.round(4) for name, column in figures.items()}
-        return pl.DataFrame(columns | {"flags": found.flags, "odd": odd_areas(model, found.homes)}, nan_to_null=True)
+    def compare(found: Estimate, rows: Ints) -> dict[str, Any]:
+        spread, gaps = (found.spreads, found.unseen_variance), found.log_value - np.log(asking[rows])
+        score, chance = gaps / model.intervals.fsd(*spread), model.intervals.chance_above(-gaps, *spread)
+        figures = {"gap": np.expm1(gaps).round(4), "score": score.round(4), "chance": chance.round(4)}
+        columns = value_columns(model, found, coverage)
+        flags = columns.pop("flags")
+        return columns | figures | {"flags": flags, "odd": odd_areas(model, found.homes)}
 
-    parts: list[pl.DataFrame] = []
-    model.warm()
-    with threads() as apply:
-        for part in apply(compare, range(0, len(homes), _HOMES_AT_ONCE)):
-            progress("Valuing", len(parts) * _HOMES_AT_ONCE / len(homes))
-            parts.append(part)
-    days = homes["valuation_date"].fill_null(model.last_sale) if model.last_sale else homes["valuation_date"]
     shown = homes.select(name for name in (*_SHOWN, "asking_price") if name in homes)
-    table = pl.concat([shown, pl.concat(parts), days.to_frame()], how="horizontal")
+    table = shown.hstack(from_estimates(model, unpriced, compare, progress)).with_columns(model.dates(homes))
     table = table.with_columns(doubt=doubts(table, original)).drop("odd").insert_column(0, (rows + 1).alias("row"))
     order = table.select(pl.arg_sort_by(pl.col("doubt") != "", -pl.col("score"), "row", nulls_last=True)).to_series()
     rank = pl.when(pl.col("doubt") == "").then(pl.int_range(1, pl.len() + 1))

@@ -7,7 +7,7 @@ import numpy as np
 
 from toft.files import PathLike
 from toft.model.design import Term
-from toft.model.encoder import Encoded, sale_days
+from toft.model.encoder import Encoded
 from toft.model.level import Level
 from toft.model.model import Model
 from toft.model.settings import RUNGS, Settings
@@ -118,7 +118,7 @@ class Description(Result):
 def describe(model: Model | PathLike) -> Description:
     """Measure a model: its noise, the pooling of its places and slopes, and its ladders with their asserted orders."""
     model = load(model)
-    level, sales = model.level, model.encoder.encode(model.sales, sale_days(model.sales))
+    level, sales = model.level, model.encoder.encode_sales(model.sales)
     terms = {term.name: term for term in level.design.terms}
     slopes = (
         name for name, term in terms.items() if term.kind == "fact" and name.endswith((" by type", " by village"))

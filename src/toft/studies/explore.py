@@ -1,17 +1,18 @@
 """What the sales show before any model: which features go with price, and with each other."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from toft.sales.read import read_sales
 from toft.sales.sales import Sales
-from toft.sales.schema import NUMBER_ROLES, PLACE_ROLES
+from toft.sales.schema import PLACE_ROLES
 from toft.tables import Result, Table
 
 HIGH_CORRELATION = 0.75
-_LABELS = {"beds": "Bedrooms", "baths": "Bathrooms", "neighborhood": "Neighbourhood"}
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,6 @@ class Exploration(Result):
     seed: int = 0
 
     page = "explore"
-
-    @classmethod
-    def of(cls, sales: Sales, seed: int = 0) -> "Exploration":
-        def ranked(columns: tuple[str, ...]) -> tuple[Feature, ...]:
-            found = (_describe(sales, column) for column in columns if column in sales.frame.columns)
-            return tuple(sorted(found, key=lambda feature: -feature.strength))
-
-        features = ranked((*NUMBER_ROLES, "property_type", *sales.schema.extras))
-        places = tuple(place for place in ranked(PLACE_ROLES) if place.levels > 1)
-        return cls(sales, features, places, _correlated(sales.frame, features), seed)
 
     def feature_table(self) -> Table:
         rows = [
@@ -82,6 +73,22 @@ class Exploration(Result):
         }
 
 
+def explore(source: Any, *, seed: int = 0, **options: Any) -> Exploration:
+    """Profile the sales in files, a frame or `Sales`. `toft.write(result, "page.html")` draws the pictures.
+
+    The options are those of `read_sales`.
+    """
+    sales = read_sales(source, **options)
+
+    def ranked(columns: Iterable[str]) -> tuple[Feature, ...]:
+        found = (_describe(sales, column) for column in columns if column in sales.frame.columns)
+        return tuple(sorted(found, key=lambda feature: -feature.strength))
+
+    features = ranked(sales.schema.own_facts)
+    places = tuple(place for place in ranked(PLACE_ROLES) if place.levels > 1)
+    return Exploration(sales, features, places, _correlated(sales.frame, features), seed)
+
+
 def with_price(frame: pl.DataFrame, column: str) -> pl.DataFrame:
     """`x` and `price` where the column is known. A sale with several tokens has a row for each."""
     pairs = frame.select(x=frame[column], price="price")
@@ -91,7 +98,6 @@ def with_price(frame: pl.DataFrame, column: str) -> pl.DataFrame:
 def _describe(sales: Sales, column: str) -> Feature:
     values, pairs = sales.frame[column], with_price(sales.frame, column)
     numeric, levels = values.dtype.is_numeric(), pairs["x"].n_unique()
-    label = column if column in sales.schema.extras else _LABELS.get(column, column.replace("_", " ").capitalize())
     zeros = int((values == 0).sum()) / max(values.count(), 1) if numeric else 0.0
     if numeric and levels > 12:
         bins = min(10, max(2, pairs.height // 10))
@@ -99,7 +105,7 @@ def _describe(sales: Sales, column: str) -> Feature:
         rank = (pl.col("x").rank("min") - 1) * bins // pl.len()
         pairs = pairs.with_columns(x=pl.when(pl.col("x") == 0).then(-1).otherwise(rank.over(pl.col("x") == 0)))
     known = values.count() / len(values)
-    return Feature(column, label, numeric, levels, known, zeros, known * _explained(pairs))
+    return Feature(column, sales.schema.label(column), numeric, levels, known, zeros, known * _explained(pairs))
 
 
 def _explained(pairs: pl.DataFrame) -> float:

@@ -16,7 +16,7 @@ from toft.model.model import Model
 from toft.model.store import load
 from toft.numerics.arrays import Floats
 from toft.sales.dates import as_date
-from toft.studies.basket import CONFIDENCE, basket, covariance, gap_sds, mean_rows
+from toft.studies.basket import CONFIDENCE, basket, gap_sds, mean_rows
 from toft.studies.selection import select_sales
 from toft.tables import Result, Table
 
@@ -131,7 +131,7 @@ def index(
     anchor = 0 if base is None else _anchor(as_date(base, "--base"), size, numbers[~forecast].tolist(), labels)
     logs = rows @ level.posterior.effects
     logs -= logs[anchor]
-    reach = _REACH * np.sqrt(gap_sds(covariance(level, rows))[anchor] ** 2 + level.forecast_variance(days))
+    reach = _REACH * np.sqrt(gap_sds(level.covariance(rows))[anchor] ** 2 + level.forecast_variance(days))
     sold = sales.group_by(number=_month(pl.col("sale_date").dt.year(), pl.col("sale_date").dt.month()) // size)
     periods = (
         pl.DataFrame({"number": numbers, "period": labels, "date": days.round().astype("M8[D]")})
@@ -163,7 +163,7 @@ def months(count: int) -> str:
 def _change(level: Level, homes: Encoded, start: float, end: float) -> Change:
     days = np.array([start, end])
     rows = time_rows(level, homes, days)
-    sd = np.sqrt(gap_sds(covariance(level, rows))[0, 1] ** 2 + level.forecast_variance(days)[1])
+    sd = np.sqrt(gap_sds(level.covariance(rows))[0, 1] ** 2 + level.forecast_variance(days)[1])
     shares = np.expm1(np.diff(rows @ level.posterior.effects) + _REACH * sd * np.array([0, -1, 1]))
     return Change(max(1, round((end - start) * 12 / 365)), *shares.tolist())
 

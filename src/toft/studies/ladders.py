@@ -11,8 +11,8 @@ from toft.model.encoder import Encoded
 from toft.model.ladders import Ladder
 from toft.model.level import Level
 from toft.model.settings import Order, Shape
-from toft.numerics.arrays import Floats, Ints
-from toft.studies.basket import CONFIDENCE, covariance, evenly, gap_sds, mean_rows
+from toft.numerics.arrays import Floats, Ints, evenly
+from toft.studies.basket import CONFIDENCE, gap_sds, mean_rows
 from toft.tables import Table
 
 FALSE_ALARMS = 0.05
@@ -82,7 +82,7 @@ def fitted_ladders(level: Level, sales: Encoded) -> tuple[FittedLadder, ...]:
         # The slopes by type and by village share the ladder's linear part, so they belong in its effects.
         terms = [term for term in level.design.terms if term.kind == "fact" and term.subject == rule.column]
         rows = mean_rows(level, terms, (_standing(homes, at, position) for position in ladder.positions))
-        effects, sds = rows @ level.posterior.effects, gap_sds(covariance(level, rows))
+        effects, sds = rows @ level.posterior.effects, gap_sds(level.covariance(rows))
         effects, reach = (
             effects - effects[ladder.reference],
             special.ndtri((1 + CONFIDENCE) / 2) * sds[ladder.reference],

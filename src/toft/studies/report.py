@@ -8,10 +8,13 @@ import numpy as np
 import polars as pl
 
 from toft.errors import ToftError
+from toft.files import PathLike
 from toft.model.model import Model
+from toft.model.store import load
 from toft.progress import Progress, silent
-from toft.studies.accuracy import Accuracy, by_group, main_place
+from toft.studies.accuracy import Accuracy, by_group
 from toft.studies.describe import Description, describe
+from toft.studies.extent import main_place
 from toft.studies.index import Index, Period, index, months
 from toft.studies.ratio.result import RatioStudy
 from toft.studies.ratio.study import ratio_study
@@ -79,7 +82,9 @@ class Report(Result):
         }
 
 
-def study_market(model: Model, title: str, progress: Progress = silent) -> Report:
+def report(model: Model | PathLike, *, title: str = "The housing market", progress: Progress = silent) -> Report:
+    """Study a model's market. `toft.write(result, "report.html")` saves the page."""
+    model = load(model)
     progress("Valuing a typical home", 0)
     typical = TypicalHome.of(model)
     sites = typical.valued(MOST_SITES if model.encoder.places.has_coordinates else MOST_SITES // 2)

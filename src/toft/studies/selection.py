@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from toft.errors import ToftError, unknown
-from toft.model.columns import commonest, resolve
 from toft.model.model import Model
+from toft.sales.cells import commonest
 from toft.sales.labels import label_key
 from toft.sales.schema import PLACE_ROLES
 
@@ -21,7 +21,7 @@ def select_sales(model: Model, place: str | None, property_type: str | None) -> 
         sales, names = sales.filter(pl.col(column) == name), [name]
     if place is not None:
         header, equals, name = str(place).partition("=")
-        columns = [resolve(header.strip(), model.schema)] if equals else place_columns(model)
+        columns = [model.schema.require(header.strip())] if equals else place_columns(model)
         if not columns:
             raise ToftError("This model's sales name no places. Fit it with `--column neighborhood=NAME`, or a city.")
         if odd := [column for column in columns if model.sales.schema.get(column) != pl.String]:

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from toft.errors import ToftError, unknown
-from toft.model.columns import commonest
 from toft.model.model import Model
 from toft.model.values import value_frame
-from toft.numerics.neighbours import Neighbours
-from toft.sales.schema import NUMBER_ROLES, PLACE_ROLES
-from toft.studies.basket import evenly
+from toft.numerics.arrays import evenly
+from toft.numerics.neighbours import Neighbours, without_own
+from toft.sales.cells import commonest
+from toft.sales.schema import PLACE_ROLES
 from toft.studies.selection import place_columns
 
 _SET_BY_SITE = 0.85  # of a fact's variation, if the nearest other site shares this much
@@ -39,10 +39,9 @@ class TypicalHome:
         if "living_area" in alike and alike["living_area"].count() >= _LEAST_ALIKE:
             gap = (pl.col("living_area") / pl.median("living_area")).log().abs()
             alike = alike.filter(gap <= gap.quantile(max(0.5, _LEAST_ALIKE / alike["living_area"].count())))
-        described = [name for name in (*NUMBER_ROLES, "property_type", *model.schema.extras) if name in sales]
         places = [*place_columns(model), *model.encoder.places.rung_columns.values(), *_set_by_site(model)]
         where = {"latitude", "longitude", *places} - {"parcel_id"}
-        facts = {name: _usual(alike[name]) for name in described if name not in where}
+        facts = {name: _usual(alike[name]) for name in model.schema.own_facts if name not in where}
         fixed = {name: pl.lit(facts.get(name), kind) for name, kind in sales.schema.items() if name not in where}
         return cls(model, facts, sales.with_columns(**fixed, valuation_date=pl.lit(None, pl.Date)))
 
@@ -54,12 +53,11 @@ class TypicalHome:
 
     def __str__(self) -> str:
         """As in "3 bedrooms, 2 bathrooms, 1,900 sq ft, built in 1975"."""
-        unit = "sq ft" if self.model.schema.area_unit == "sqft" else "m²"
         forms = {
             "property_type": "{}",
             "beds": "{:g} bedroom" + "s" * (self.facts.get("beds") != 1),
             "baths": "{:g} bathroom" + "s" * (self.facts.get("baths") != 1),
-            "living_area": "{:,.0f} " + unit,
+            "living_area": "{:,.0f} " + self.model.schema.area_symbol,
             "year_built": "built in {:.0f}",
         }
         return ", ".join(
@@ -95,8 +93,7 @@ def _set_by_site(model: Model) -> list[str]:
         sales, points = sales[distinct], points[distinct]
     if len(sales) < _LEAST_ALIKE:
         return []
-    near = Neighbours(points).nearest(points, 2)[1]
-    near = np.where(near[:, 0] == np.arange(len(near)), near[:, 1], near[:, 0])
+    near = without_own(Neighbours(points).nearest(points, 2)[1], np.arange(len(points)))[:, 0]
     anywhere = np.random.default_rng(0).permutation(len(sales))
     found = []
     for name in (name for name in model.schema.extras if name in sales and sales[name].dtype != pl.List):

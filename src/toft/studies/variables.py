@@ -1,13 +1,16 @@
 """The columns of a file as studies name them: by header or by role, with values as they were parsed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
-from toft.errors import ToftError, unknown
+from toft.errors import ToftError
 from toft.sales.columns import Columns, read_columns
 from toft.sales.dates import as_date
+from toft.sales.names import area_unit
+from toft.sales.numbers import SQUARE_METRES
+from toft.sales.reasons import RAGGED
 from toft.sales.sales import Sales, no_dates
 
 
@@ -15,21 +18,10 @@ def read_table(source: Any, options: Mapping[str, Any]) -> Columns:
     """Every column of paths or a frame. Of `Sales`, those that it kept, under their original headers."""
     if not isinstance(source, Sales):
         return read_columns(source, **options)
-    roles = {role: header for role, header in source.schema.roles.items() if role in source.frame.columns}
-    return read_columns(source.frame.rename(roles), **{"column": roles, **options})
-
-
-def header_of(name: str, headers: Iterable[str], roles: Mapping[str, str]) -> str:
-    """The header that `name` means: itself, a role's column, or the one header that differs only in case."""
-    headers = list(headers)
-    if name in headers:
-        return name
-    if name in roles:
-        return roles[name]
-    alike = [header for header in headers if header.casefold() == name.casefold()]
-    if len(alike) != 1:
-        raise unknown("column", name, dict.fromkeys([*headers, *roles]))
-    return alike[0]
+    frame, roles, unit = source.frame, dict(source.schema.roles), source.schema.area_unit
+    if stated := area_unit(roles.get("lot_area", "")):
+        frame = frame.with_columns(pl.col("lot_area") * SQUARE_METRES[unit] / SQUARE_METRES[stated])
+    return read_columns(frame.rename(roles), **{"column": roles, "area_unit": unit, **options})
 
 
 def numbers(column: pl.Series) -> pl.Series:
@@ -41,12 +33,15 @@ def numbers(column: pl.Series) -> pl.Series:
     return column.cast(pl.Float64)
 
 
-def rows_as_of(table: Columns) -> tuple[pl.Series, dict[str, int]]:
-    """Which rows are known to have sold by the `as_of` date, if there is one, and the count of the others."""
-    if table.options.as_of is None:
-        return pl.repeat(True, table.frame.height, eager=True), {}
-    if "sale_date" not in table.roles:
-        raise no_dates()
-    day = as_date(table.options.as_of)
-    sold = (table.frame[table.roles["sale_date"]] <= day).fill_null(False)
-    return sold, {} if sold.all() else {f"not sold by {day}": int((~sold).sum())}
+def usable_rows(table: Columns) -> tuple[pl.Series, dict[str, int]]:
+    """Which rows have their cells under the right headers and had sold by any `as_of` date, and why others do not."""
+    usable = ~table.cells.origin["ragged"]
+    left_out = {f"with {RAGGED}": int((~usable).sum())}
+    if table.options.as_of is not None:
+        if "sale_date" not in table.roles:
+            raise no_dates()
+        day = as_date(table.options.as_of)
+        sold = (table.frame[table.roles["sale_date"]] <= day).fill_null(False)
+        left_out[f"not sold by {day}"] = int((usable & ~sold).sum())
+        usable &= sold
+    return usable, {why: count for why, count in left_out.items() if count}

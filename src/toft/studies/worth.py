@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from toft.model.appraisal.what_if import parts_of_area, price_changes
-from toft.model.columns import commonest
+from toft.sales.cells import commonest
 from toft.studies.basket import CONFIDENCE
 from toft.studies.ladders import spelled
 from toft.studies.typical import TypicalHome
@@ -15,7 +15,6 @@ _VALUE = 1e9  # so large that rounding to whole money loses nothing of a share
 _FEW_VALUES = 24
 _LEAST_SALES = 10
 _MOST_LEVELS = 3
-_LABELS = {"beds": "Bedrooms", "baths": "Bathrooms"}
 
 
 class Worth(NamedTuple):
@@ -40,9 +39,8 @@ def features_worth(typical: TypicalHome) -> tuple[Worth, ...]:
     found = []
     for (name, _), one in zip(steps, priced, strict=False):
         if one.high > one.low:
-            label = name if name in model.schema.extras else _LABELS.get(name, name.replace("_", " ").capitalize())
             change = _in_words(model.sales[name], *one.changes[name])
-            found.append(Worth(label, change, one.percent, one.low / _VALUE, one.high / _VALUE))
+            found.append(Worth(model.schema.label(name), change, one.percent, one.low / _VALUE, one.high / _VALUE))
     return tuple(sorted(found, key=lambda one: -max(one.low, -one.high)))
 
 
@@ -59,10 +57,9 @@ def _in_words(cells: pl.Series, before: Any, after: Any) -> str:
 def _steps(typical: TypicalHome) -> Iterator[tuple[str, Any]]:
     """Each feature with a new value that enough sales have."""
     model, facts = typical.model, typical.facts
-    laddered = {name for ladder in model.encoder.ladders for name in (ladder.rule.column, ladder.rule.per)}
     for name in model.encoder.facts.names:
         if (
-            name in laddered
+            name in model.encoder.priced
             and facts.get(name) is not None
             and (new := _step(model.sales[name], facts[name])) is not None
         ):

@@ -1,12 +1,11 @@
 """The routes that make, fetch and replace the model."""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, File, Response, UploadFile
 from pydantic import BaseModel
 
+from toft.model.store import as_bytes
 from toft.web.answers import as_download, as_json
 from toft.web.desk import Desk, TheDesk, TheMarket
 from toft.web.fit_process import State
@@ -79,12 +78,7 @@ def stop_fit(desk: TheDesk) -> FitProgress:
 async def download_model(market: TheMarket, desk: TheDesk) -> Response:
     """The model, as a file for `toft serve` or any other command."""
 
-    def job() -> bytes:
-        with tempfile.TemporaryDirectory(dir=desk.folder) as folder:
-            market.model.save(path := Path(folder, "market.toft"))
-            return path.read_bytes()
-
-    return as_download(await desk.bulk(job), "market.toft")
+    return as_download(await desk.bulk(as_bytes, market.model), "market.toft")
 
 
 @router.put("/model")

@@ -11,12 +11,11 @@ from toft.errors import ToftError
 from toft.model.appraisal import Appraisal, appraise
 from toft.model.model import Model
 from toft.sales.homes import Homes
-from toft.sales.schema import PLACE_ROLES
+from toft.sales.schema import OF_THE_SALE, PLACE_ROLES
 from toft.web.homes import check_facts
 from toft.web.problems import Refusal, blaming
 from toft.web.shapes import Assignment
 
-_OF_THE_SALE = ("price", "sale_date", "concessions", "status")
 _POINT = ("latitude", "longitude")
 _CHOICES = ("exclude", "include", "rate", "what_if")
 
@@ -32,7 +31,7 @@ def sale_row(model: Model, sale: str, field: str) -> int:
 def starting_home(model: Model, row: int, same: bool) -> pl.DataFrame:
     """The facts of a sale's home. Another home, that is not the `same`, has neither its ids nor its point."""
     blank = () if same else ("address", "parcel_id", *_POINT)
-    home = model.sales[row].drop(_OF_THE_SALE, strict=False)
+    home = model.sales[row].drop(OF_THE_SALE, strict=False)
     return home.with_columns(pl.lit(None, home[name].dtype).alias(name) for name in blank if name in home)
 
 

@@ -4,15 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from toft.model.model import Model
-from toft.sales.schema import NUMBER_ROLES, PLACE_ROLES
+from toft.sales.extras import NOT_OF_SALES
+from toft.sales.schema import NUMBER_ROLES, PLACE_ROLES, ROLES, role_label
 
-LABELS = {
-    **{"price": "Price", "sale_date": "Sale date", "parcel_id": "Parcel id", "address": "Address"},
-    **{"latitude": "Latitude", "longitude": "Longitude", "living_area": "Living area", "lot_area": "Lot area"},
-    **{"beds": "Bedrooms", "baths": "Bathrooms", "year_built": "Year built", "property_type": "Type"},
-    **{"city": "City", "postal_code": "Postal code", "neighborhood": "Neighbourhood", "status": "Status"},
-    "concessions": "Concessions",
-}
+LABELS = {role: role_label(role) for role in ROLES if role not in NOT_OF_SALES}
 """What a page calls each role of a sale."""
 
 _MOST_LEVELS = 2000
@@ -37,16 +32,14 @@ def list_fields(model: Model) -> list[Field]:
     kinds = {role: "category" if role in ("property_type", *PLACE_ROLES) else "number" for role in roles}
     kinds = {role: kind for role, kind in kinds.items() if role in schema.roles} | dict(schema.extras)
     main = {*NUMBER_ROLES, "property_type", *(() if mapped else PLACE_ROLES)} & set(kinds) or set(list(kinds)[:6])
-    priced = {ladder.rule.column for ladder in encoder.ladders} | {category.name for category in encoder.categories}
-    unit = " (sq ft)" if schema.area_unit == "sqft" else " (m²)"
     return [
         Field(
             name,
-            name if name in schema.extras else LABELS[name] + unit * name.endswith("_area"),
+            schema.label(name) + f" ({schema.area_symbol})" * (name in ("living_area", "lot_area")),
             kind,
             schema.levels.get(name, [])[:_MOST_LEVELS],
             name in main,
-            name in priced and name not in encoder.places.levels,
+            name in encoder.priced,
         )
         for name, kind in kinds.items()
     ]

@@ -39,13 +39,11 @@ class Finder:
         """The homes that have a word starting with each word typed. Those with more whole words come first."""
         homes, whole = self._homes, [pl.lit(0)]
         for word in plain(typed).split()[:_MOST_WORDS]:
-            if (
-                short := ABBREVIATIONS.get(word, word)
-            ) == "":  # such as "unit", which one file writes and another does not
+            short = ABBREVIATIONS.get(word, word)
+            if not short:  # such as "unit", which one file writes and another does not
                 continue
-            forms = "|".join(
-                map(re.escape, {word, short, *(long for long in ABBREVIATIONS if ABBREVIATIONS[long] == short)})
-            )
+            longer = (long for long in ABBREVIATIONS if ABBREVIATIONS[long] == short)
+            forms = "|".join(map(re.escape, {word, short, *longer}))
             homes = homes.filter(pl.col("words").str.contains(f" ({re.escape(word)}|({forms}) )"))
             whole.append(pl.col("words").str.contains(f" ({forms}) "))
         rows = homes.with_columns(whole=pl.sum_horizontal(whole)).sort("whole", descending=True, maintain_order=True)
@@ -66,8 +64,7 @@ class Finder:
         parcel = sale.get("parcel_id") and f"Parcel {sale['parcel_id']}"
         place = next(filter(None, map(sale.get, self.places)), None)
         name = sale.get("address") or parcel or f"Sale {sale_id(row)}"
-        unit = "sq ft" if self.model.schema.area_unit == "sqft" else "m²"
-        forms = {"beds": "{:g} bed", "baths": "{:g} bath", "living_area": "{:,.0f} " + unit}
+        forms = {"beds": "{:g} bed", "baths": "{:g} bath", "living_area": "{:,.0f} " + self.model.schema.area_symbol}
         facts = [form.format(sale[fact]) for fact, form in forms.items() if sale.get(fact) is not None]
         sold = f"Sold for {sale['price']:,.{self.model.decimals}f}"
         return {

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from toft.model.model import Model
+from toft.pages.report import page
+from toft.studies.report import report
 from toft.web.appraisals import appraise_home
 from toft.web.dots import Dots
 from toft.web.fields import Field, list_fields
@@ -42,7 +44,5 @@ class Market:
 
     def report(self) -> str:
         """The page of `toft report`. It is no `cached_property`, whose lock all markets would share."""
-        from toft.pages.report import page, report
-
         self._report = self._report or page(report(self.model))
         return self._report

@@ -9,6 +9,7 @@ from pydantic import Json
 
 from toft.model.appraisal import layout
 from toft.pages import appraisal as pages
+from toft.pages.appraisal_workbook import workbook
 from toft.sales.reasons import KEEPABLE
 from toft.web.answers import as_document, as_download, as_json, as_screen, render
 from toft.web.api_models import progress
@@ -110,7 +111,7 @@ async def saved_appraisal(
     """The page or the workbook that `toft appraise -o` writes."""
     found = await desk.quick(appraise_home, market.model, asked)
     if kind == "xlsx":
-        return as_download(await desk.bulk(pages.workbook, found), "appraisal.xlsx")
+        return as_download(await desk.bulk(workbook, found), "appraisal.xlsx")
     return as_document(await desk.bulk(pages.page, found))
 
 

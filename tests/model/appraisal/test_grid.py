@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import toft
 from toft.model.appraisal import money
 from toft.model.appraisal.contrasts import Excerpt
-from toft.model.encoder import sale_days
 from toft.model.estimate import estimate
 from toft.sales.one_home import home_from_facts
 from toft.sales.simulator import EFFECTS
@@ -95,12 +94,12 @@ def test_rates_have_intervals_and_sales(model, house):
 
 def test_contrasts_across_villages_have_the_posteriors_variance(model):
     sales = model.sales[[0, len(model.sales) - 1]]
-    encoded = model.encoder.encode(sales, sale_days(sales))
+    encoded = model.encoder.encode_sales(sales)
     rows, posterior = model.level.design.rows(encoded).only(model.level.masks.coarse), model.level.posterior
     between = posterior.influence(rows[:1]).on(rows, np.array([[1]]))[0, 0]
     excerpt = Excerpt.of(model.level, encoded)
     variance = excerpt.sds(np.diff(excerpt.rows, axis=0))[0] ** 2 / model.level.noise
-    assert variance == pytest.approx(posterior.variance(rows).sum() - 2 * between, rel=1e-2)
+    assert variance == pytest.approx(posterior.influence(rows).variance.sum() - 2 * between, rel=1e-2)
 
 
 def test_concessions_come_off_first_and_small_features_share_a_line(rich):

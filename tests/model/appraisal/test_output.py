@@ -35,7 +35,7 @@ def test_the_command_looks_up_listings_and_takes_overrides(run, model_file, hous
 
 @pytest.mark.parametrize(
     ("more", "message"),
-    [(["-o", "grid.pdf"], "must end in .html or .xlsx"), (["Elm"], "Quote a value"), (["bedz=3"], "`beds`")],
+    [(["-o", "grid.pdf"], "must end in .html, .htm or .xlsx"), (["Elm"], "Quote a value"), (["bedz=3"], "`beds`")],
 )
 def test_mistakes_exit_with_2(run, model_file, words, more, message):
     ran = run("appraise", model_file, *words, *more)

@@ -74,8 +74,8 @@ def test_a_comparison_has_a_page_even_with_prices_alone(run, towns, tmp_path):
         ("--train 20 --group parcel_id", "too few to measure the noise"),
         ("--homes homes.csv", "go together"),
         ("--coverage 90", "between 0 and 1"),
-        ("--save-draws draws.nc", "must end in `.npz`"),
-        ("-o page.pdf", "must end in `.html`"),
+        ("--save-draws draws.nc", "must end in .npz"),
+        ("-o page.pdf", "must end in .html"),
     ],
 )
 def test_mistakes_are_named(run, towns_file, words, message):

@@ -193,3 +193,8 @@ def test_pandas_comes_back_with_its_index(result, towns):
     values = result.predict(homes)
     assert list(values.index) == [7, 3]
     assert list(values["value"]) == pytest.approx(result.predict(towns[[7, 3]])["value"].to_list())
+
+
+def test_a_column_that_the_reader_would_ignore_can_make_the_groups():
+    sales = toft.simulate(300).sales.with_columns(agent=pl.int_range(300) % 3)
+    assert toft.bayes(sales, "linear", group="agent", draws=256).model.groups.labels == ("0", "1", "2")

@@ -110,7 +110,7 @@ def test_signed_values_keep_their_sign():
         (rents(50).rename({"rent": "price"}).with_columns(status=pl.lit("Active")), [], "pass `--listings`"),
         (rents(4), [], "10 are needed"),
         (rents(50), ["--beds", 9], "no bedroom count `9`"),
-        (rents(50), ["-o", "map.pdf"], "End the name with .html, .png or .geojson"),
+        (rents(50), ["-o", "map.pdf"], "must end in .html, .htm, .png"),
     ],
 )
 def test_mistakes_are_named(run, tmp_path, frame, words, message):

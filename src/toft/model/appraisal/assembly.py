@@ -18,15 +18,15 @@ from toft.model.appraisal.result import Appraisal, Overrides
 from toft.model.appraisal.subject import find_subject
 from toft.model.appraisal.weights import choose_comps
 from toft.model.appraisal.what_if import price_changes
+from toft.model.comps import NEIGHBOURS
 from toft.model.estimate import estimate
-from toft.model.intervals import check_coverage
 from toft.model.model import Model
 from toft.model.store import load
 from toft.model.values import dated, in_money
 from toft.sales.homes import read_homes
+from toft.sales.valued import check_coverage
 
 RECONCILIATION = ("listed comps", "other neighbours", "pull towards the level", "trees' correction")
-_MOST_COMPS = 24
 
 
 def appraise(
@@ -57,8 +57,8 @@ def appraise(
     parcel id. `rate` maps a line of the grid to money for each unit, or to a share such as "3%".
     """
     check_coverage(coverage)
-    if not (1 <= comps <= _MOST_COMPS and lines >= 0):
-        raise ToftError(f"A grid lists from 1 to {_MOST_COMPS} comps, and 0 or more lines of features.")
+    if not (1 <= comps <= NEIGHBOURS and lines >= 0):
+        raise ToftError(f"A grid lists from 1 to {NEIGHBOURS} comps, and 0 or more lines of features.")
     model = load(model)
     if hasattr(home, "columns"):
         home, listings = (), home
@@ -90,7 +90,7 @@ def appraise(
 
     shown, small = choose_lines(adjusted, weights.listed, lines, [one.line for one in own_rates])
     grid = list_comps(differences, found, adjusted, weights, shown, small, included)
-    day, unit = frame["valuation_date"][0] or model.last_sale, "mi" if model.schema.area_unit == "sqft" else "km"
+    day, unit = model.dates(frame)[0], "mi" if model.schema.area_unit == "sqft" else "km"
     overrides = Overrides(
         tuple(map(sale_id, included)),
         tuple(map(sale_id, excluded)),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from toft.model.encoder import Encoded
 from toft.model.level import Level
@@ -38,15 +39,13 @@ class Excerpt:
     def of(cls, level: Level, homes: Encoded, own: int = -1) -> "Excerpt":
         """If `own` is a sale, it must be the last of `homes`, and the effects are those fitted without it."""
         design = level.design.rows(homes)
-        (shared, left), (local, right) = narrow(design.shared), narrow(design.local)
-        columns = np.append(shared, local + level.design.shared_width)
-        whole = cls(level, columns, np.hstack([left.toarray(), right.toarray()]), level.posterior.effects[columns])
-        effects = whole.effects
+        whole = sparse.hstack([design.shared, design.local], format="csr")
+        columns, rows = narrow(whole)
+        effects = level.posterior.effects[columns]
         if own >= 0:
-            influence = whole._times_covariance(whole.rows[-1:])[0]
-            gain = level.weights[own] / max(1 - level.weights[own] * (influence @ whole.rows[-1]), 1e-3)
-            effects = effects - influence * gain * level.residuals[own]
-        return cls(level, columns, whole.rows * level.masks.coarse[columns], effects)
+            influence = level.posterior.between(whole[-1:], _placed(np.eye(len(columns)), columns, level))[0]
+            effects = effects - influence * level.leaving_out(own, rows[-1:] @ influence)[1]
+        return cls(level, columns, rows.toarray() * level.masks.coarse[columns], effects)
 
     def facts(self) -> dict[str, Bools]:
         """For each column of facts, which of `columns` are about it."""
@@ -59,17 +58,10 @@ class Excerpt:
 
     def sds(self, contrasts: Floats) -> Floats:
         """The posterior standard deviation of each contrast, in log points."""
-        variances = np.einsum("ij,ij->i", self._times_covariance(contrasts), contrasts)
-        return np.sqrt(np.maximum(variances, 0) * self.level.noise)
+        return np.sqrt(np.maximum(self.level.covariance(_placed(contrasts, self.columns, self.level)).diagonal(), 0))
 
-    def _times_covariance(self, contrasts: Floats) -> Floats:
-        """xᵀΣ for each contrast x, over `columns`. Unlike a row of the design, x may touch several villages."""
-        posterior, width = self.level.posterior, self.level.design.shared_width
-        split = np.searchsorted(self.columns, width)
-        shared, local = self.columns[:split], self.columns[split:] - width
-        reach, block = posterior.reach[local], posterior.blocks.block[local]
-        reduced = -contrasts[:, split:] @ reach
-        reduced[:, shared] += contrasts[:, :split]
-        spread = reduced.astype(posterior.covariance.dtype) @ posterior.covariance
-        inverse = posterior.inverse[local][:, posterior.blocks.position[local]] * (block[:, None] == block)
-        return np.hstack([spread[:, shared], contrasts[:, split:] @ inverse - spread @ reach.T])
+
+def _placed(rows: Floats, columns: Ints, level: Level) -> sparse.csr_array:
+    """Rows over some `columns`, as rows over the whole design."""
+    own = sparse.csr_array(rows)
+    return sparse.csr_array((own.data, columns[own.indices], own.indptr), (len(rows), level.design.width))

@@ -14,7 +14,6 @@ from toft.model.hierarchy import VILLAGE
 from toft.numerics.arrays import Floats, Ints
 
 _UNITS = {"beds": "bedroom", "baths": "bath", "year_built": "year", MARKET: "month"}
-_AREAS = {"sqft": "sq ft", "sqm": "m²"}
 
 
 class _Step(NamedTuple):
@@ -60,7 +59,7 @@ def find_rates(
 
 
 def _unit(differences: Differences, line: str) -> str:
-    area = _AREAS[differences.model.schema.area_unit]
+    area = differences.model.schema.area_symbol
     return f"per {area if line in ('living_area', 'lot_area') else _UNITS.get(line, 'unit')}"
 
 

@@ -11,10 +11,10 @@ from toft.model.appraisal.lookup import near_misses, one_home, rows_at, rows_of
 from toft.model.model import Model
 from toft.sales.homes import Homes
 from toft.sales.one_home import home_from_facts
-from toft.sales.schema import PLACE_ROLES
+from toft.sales.schema import OF_THE_SALE, PLACE_ROLES
 
 _IDS = ("parcel_id", "address")
-_OF_THE_SALE = ("price", "sale_date", "concessions", "status", "asking_price", "valuation_date")
+_NOT_THE_HOME = (*OF_THE_SALE, "asking_price", "valuation_date")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def find_subject(model: Model, facts: Mapping[str, Any], listings: Homes | None,
     elif rows:
         found = homes[one_home(homes, rows, given, named)]
         source = f"its sale of {found['sale_date'][0]}" if "sale_date" in found else "its sale"
-        found = found.drop(_OF_THE_SALE, strict=False)
+        found = found.drop(_NOT_THE_HOME, strict=False)
     elif not ids:
         return Subject(home.frame, home.notes)
     elif _stands_alone(model, given):
@@ -75,7 +75,7 @@ def find_subject(model: Model, facts: Mapping[str, Any], listings: Homes | None,
     changed = [
         name
         for name in spoken
-        if name in found and name not in (*_IDS, *_OF_THE_SALE) and found[name].to_list() != [given[name]]
+        if name in found and name not in (*_IDS, *_NOT_THE_HOME) and found[name].to_list() != [given[name]]
     ]
     but = f", except {', '.join(f'`{name}`' for name in changed)}" if changed else ""
     frame = pl.DataFrame(home.frame.to_dict() | {cells.name: cells for cells in kept})
@@ -93,5 +93,5 @@ def _stands_alone(model: Model, given: Mapping[str, Any]) -> bool:
     known = {name for name, fact in given.items() if fact is not None}
     places, roles = model.encoder.places, model.schema.roles
     placed = bool(known & {"latitude", *PLACE_ROLES}) or not (places.has_coordinates or set(roles) & set(PLACE_ROLES))
-    described = known - {*_IDS, *_OF_THE_SALE, *PLACE_ROLES}
+    described = known - {*_IDS, *_NOT_THE_HOME, *PLACE_ROLES}
     return placed and ("living_area" in known or "latitude" in known or len(described) > 2)

@@ -81,12 +81,10 @@ def _read_change(model: Model, before: Encoded, name: str, fact: Any) -> pl.Seri
     step = re.fullmatch(r"\s*([+-])([^%]+)(%?)\s*", fact) if isinstance(fact, str) else None
     home, spoken = read_facts(model, {name: step[2] if step else fact})
     encoder = model.encoder
-    priced = {name for ladder in encoder.ladders for name in (ladder.rule.column, ladder.rule.per) if name}
-    priced |= {category.name for category in encoder.categories} - set(encoder.places.levels)
-    if not spoken or (column := spoken[0]) not in priced:
+    if not spoken or (column := spoken[0]) not in encoder.priced:
         raise ToftError(
             f"A what-if prices a change to the home itself, and the model has no price for `{name}`. "
-            f"Try {', '.join(f'`{name}`' for name in sorted(priced - {AGE})[:12])}."
+            f"Try {', '.join(f'`{name}`' for name in sorted(encoder.priced)[:12])}."
         )
     if (cells := home.frame[column]).has_nulls():
         raise ToftError(f"`--what-if {name}={fact}` needs the new value, or a step such as `+1`.")

@@ -6,7 +6,7 @@ Only this process writes to the folder. It marks a changed market `unfinished` i
 
 import hashlib
 import json
-import tempfile
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -16,14 +16,14 @@ import polars as pl
 
 from toft import __version__
 from toft.errors import ToftError
-from toft.files import PathLike, writing
+from toft.files import PathLike, write_file
 from toft.model.fit import LEAST_SALES, fit_sales
 from toft.model.markets.folder import INDEX, Market, Markets
 from toft.model.markets.sales import Division, divide
 from toft.model.markets.workers import check_workers, executor, explained, outcomes
 from toft.model.settings import Settings
-from toft.model.store import FORMAT
-from toft.progress import Progress, silent
+from toft.model.store import FORMAT, as_bytes
+from toft.progress import Progress
 from toft.sales.sales import Sales
 
 _READING = 0.1  # the share of the progress bar
@@ -32,13 +32,13 @@ _READING = 0.1  # the share of the progress bar
 def fit_markets(
     sales: Any,
     settings: Settings,
-    *,
+    reading: Mapping[str, Any],
     by: str,
-    output: PathLike | None = None,
-    workers: int | None = None,
-    scheduler: Any = None,
-    progress: Progress = silent,
-    **reading: Any,
+    output: PathLike | None,
+    workers: int | None,
+    scheduler: Any,
+    progress: Progress,
+    tell: Callable[[str], object],
 ) -> Markets:
     """Fit a model for each value of the column `by`, into the folder `output`, unless it already has that model.
 
@@ -46,8 +46,9 @@ def fit_markets(
     """
     check_workers(workers, scheduler)
     before = _open_output(output)
-    progress("Reading", 0)
-    division = divide(sales, by, **settings.reading(reading))
+    division = divide(sales, by, **reading)
+    for note in division.notes:
+        tell(note)
     markets = {
         key: replace(market, status="no sales", sales=0, note="It is not in these sales, so its old model is not used.")
         for key, market in before.markets.items()
@@ -119,17 +120,14 @@ def _fingerprint(sales: Sales, settings: Settings) -> str:
 def _fit(sales: Sales, settings: Settings) -> tuple[bytes, dict[str, Any]]:
     """A worker's job: one market's model file, and its accuracy."""
     model = fit_sales(sales, settings)
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "market.toft"))
-        return path.read_bytes(), model.to_dict()
+    return as_bytes(model), model.to_dict()
 
 
 def _store(path: Path, market: Market, fingerprint: str, outcome: Any) -> Market:
     if isinstance(outcome, Exception):
         return replace(market, status="failed", note=explained(outcome))
     content, figures = outcome
-    with writing(path) as draft:
-        draft.write_bytes(content)
+    write_file(path, content)
     accuracy = {name: float(figures[name]) for name in ("error", "median_error", "within_10", "coverage")}
     checksum = hashlib.sha256(content).hexdigest()
     return Market(market.name, "fitted", market.sales, " ".join(figures["notes"]), accuracy, fingerprint, checksum)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from toft.errors import ToftError, unknown
-from toft.files import PathLike, writing
+from toft.files import PathLike, write_file
 from toft.model.markets.names import file_name, market_key
 from toft.model.model import Model
 from toft.model.store import load
@@ -92,8 +92,8 @@ class Markets(Result):
 
     def save(self) -> None:
         markets = {key: vars(market) for key, market in self.markets.items()}
-        with writing(self.folder / INDEX) as draft:
-            draft.write_text(json.dumps({"format": _FORMAT, "by": self.by, "role": self.role, "markets": markets}))
+        index = {"format": _FORMAT, "by": self.by, "role": self.role, "markets": markets}
+        write_file(self.folder / INDEX, json.dumps(index))
 
     @classmethod
     def open(cls, folder: PathLike) -> "Markets":

@@ -47,14 +47,8 @@ class Routed:
 
 
 def route(cells: Cells, markets: Markets, by: str | None, options: ReadOptions) -> Routed:
-    cells = cells if options.join is None else joined(cells, options)
+    cells = joined(cells, options).unshifted()
     frame, notes = cells.frame, cells.notes
-    if (ragged := cells.origin["ragged"]).any():
-        frame = frame.select(pl.when(~ragged).then(pl.all()).name.keep())
-        notes += (
-            f"{ragged.sum():,} rows have more cells than headers, so their market is not known. "
-            "Put quotes around cells that hold the separator.",
-        )
     chosen = {role: name for role, name in (options.column or {}).items() if role in ROLES}
     found, _ = find_roles(frame, chosen, homes=True)
     header = find_header(by, frame.columns) if by else _market_header(markets, frame.columns, found)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from toft.errors import ToftError, unknown
+from toft.errors import ToftError
 from toft.model.markets.names import rows_by_market
 from toft.sales.cells import tally
 from toft.sales.columns import read_columns
@@ -39,7 +39,10 @@ class Division:
 
 def divide(source: Any, by: str, **reading: Any) -> Division:
     """`source` is `Sales`, or anything that `read_sales` takes. `by` is a header or a role."""
-    cells, roles, read, notes = _of_sales(source, by) if isinstance(source, Sales) else _of_files(source, by, reading)
+    if isinstance(source, Sales):
+        cells, roles, read, notes = _of_sales(read_sales(source, **reading), by)
+    else:
+        cells, roles, read, notes = _of_files(source, by, reading)
     if (count := cells.n_unique() - cells.has_nulls()) > MOST_MARKETS:
         raise ToftError(
             f"`{cells.name}` has {count:,} different values, and Toft fits at most {MOST_MARKETS:,} markets. "
@@ -61,7 +64,7 @@ _Parts = tuple[pl.Series, Mapping[str, str], Callable[[pl.Series], Sales], tuple
 def _of_files(source: Any, by: str, reading: Mapping[str, Any]) -> _Parts:
     columns = read_columns(source, **reading)
     frame, origin, options = columns.cells.frame, columns.cells.origin, columns.options
-    header = find_header(by if by in frame.columns else columns.found.get(by, by), frame.columns)
+    header = find_header(by, frame.columns, columns.found)
     if frame.height and (problem := price_problem(frame.columns, columns.found, columns.rivals)):
         raise problem
     if "sale_date" in columns.found and not options.date_order:
@@ -76,11 +79,7 @@ def _of_files(source: Any, by: str, reading: Mapping[str, Any]) -> _Parts:
 
 
 def _of_sales(sales: Sales, by: str) -> _Parts:
-    schema = sales.schema
-    if (name := schema.column(by)) is None:
-        if by in sales.ignored:
-            raise ToftError(f"`{by}` was ignored when the sales were read. Pass the files or the frame to `fit`.")
-        raise unknown("column", by, [*schema.roles.values(), *schema.extras])
+    schema, name = sales.schema, sales.column(by)
 
     def read(rows: pl.Series) -> Sales:
         own = replace(sales, frame=sales.frame[rows], origin=sales.origin[rows], aside=sales.aside.clear())

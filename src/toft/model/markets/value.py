@@ -18,8 +18,8 @@ from toft.model.markets.homes import Routed, route
 from toft.model.markets.workers import executor, explained, outcomes
 from toft.model.model import Model
 from toft.model.store import load
-from toft.model.valuation.chunks import OUTPUT, Valued, points_of, streams
-from toft.model.values import value_frame
+from toft.model.valuation.chunks import Valued, points_of, streams
+from toft.model.values import OUTPUT, value_frame
 from toft.progress import Progress
 from toft.sales.homes import read_homes
 from toft.sales.options import ReadOptions

@@ -9,12 +9,7 @@ from typing import Any
 import polars as pl
 
 from toft.sales.options import ReadOptions
-
-OUTPUT = {
-    **dict.fromkeys(("value", "low", "high", "fsd"), pl.Float64),
-    "valuation_date": pl.Date,
-    "flags": pl.String,
-}
+from toft.sales.valued import with_values
 
 
 @dataclass(frozen=True)
@@ -28,16 +23,7 @@ class Valued:
 
     @property
     def frame(self) -> pl.DataFrame:
-        return made_room(self.original).hstack(self.values)
-
-
-def made_room(frame: Any) -> Any:
-    """A polars or narwhals frame, with its columns that are named as outputs renamed, and no `valuation_date`."""
-    names = {name: name for name in frame.columns if name in OUTPUT and name != "valuation_date"}
-    for name in names:
-        while names[name] in frame.columns:
-            names[name] += "_input"
-    return frame.drop([name for name in frame.columns if name == "valuation_date"]).rename(names)
+        return with_values(self.original, self.values)
 
 
 def points_of(homes: pl.DataFrame) -> pl.DataFrame:

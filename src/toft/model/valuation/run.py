@@ -11,21 +11,22 @@ from typing import Any
 import polars as pl
 
 from toft.errors import ToftError
-from toft.files import PathLike, check_output
-from toft.model.intervals import check_coverage
+from toft.files import PathLike, check_output, check_suffix
 from toft.model.markets.folder import Markets
 from toft.model.markets.value import value_markets
 from toft.model.markets.workers import check_workers
 from toft.model.model import Model
 from toft.model.store import load
-from toft.model.valuation.chunks import OUTPUT, Valued, made_room, points_of, streams
+from toft.model.valuation.chunks import Valued, points_of, streams
 from toft.model.valuation.summary import Tally, Valuation
-from toft.model.values import value_frame
+from toft.model.values import OUTPUT, value_frame
 from toft.progress import Progress, silent
 from toft.sales.config import settings
 from toft.sales.dates import as_date
+from toft.sales.frames import is_pandas
 from toft.sales.homes import read_homes, stream_homes
-from toft.sales.write import check_format, with_points, write_chunks
+from toft.sales.valued import check_coverage, with_values
+from toft.sales.write import TABLES, with_points, write_chunks
 
 _ROWS_A_CHUNK = 100_000
 
@@ -42,16 +43,10 @@ def value(model: Model | Markets | PathLike, homes: Any, *, output: PathLike | N
     `model` may be a folder from `fit(..., by=...)`. Then `by` names the homes' column of markets, if its header is not
     the sales', and the work runs in `workers` local processes or on the Dask cluster `scheduler`.
     """
-    import narwhals as nw
-
     result = valuation(model, homes, output=output, **options)
     if output is not None:
         return result
-    if not nw.dependencies.is_pandas_like_dataframe(homes):
-        return result.values
-    given = nw.from_native(homes, eager_only=True)
-    added = (nw.new_series(c.name, c.to_numpy(), backend=given.implementation) for c in result.values.select(*OUTPUT))
-    return made_room(given).with_columns(*added).to_native()
+    return with_values(homes, result.values.select(*OUTPUT)) if is_pandas(homes) else result.values
 
 
 def valuation(
@@ -71,8 +66,8 @@ def valuation(
     check_coverage(coverage)
     options, _ = settings(reading | {"as_of": as_of})
     day = as_date(options.as_of) if options.as_of else None
-    mapped = output is not None and check_format(output) == ".geojson"
-    inputs = [model, *(homes if isinstance(homes, list | tuple) else [homes]), options.join, options.config]
+    mapped = output is not None and check_suffix(output, TABLES) == ".geojson"
+    inputs = [model, homes, options.join, options.config]
     tally = Tally(None if output is None else str(output))
 
     def report(step: str, done: float) -> None:
@@ -80,7 +75,7 @@ def valuation(
 
     if isinstance(model, str | os.PathLike) and Path(model).is_dir():
         model, inputs = Markets.open(model), inputs[1:]
-    check_output(output, [path for path in inputs if isinstance(path, str | os.PathLike)])
+    check_output(output, inputs)
     if isinstance(model, Markets):
         check_workers(workers, scheduler)
         spread: dict[str, Any] = {"by": by, "workers": workers, "scheduler": scheduler}

@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from toft.model.valuation.chunks import OUTPUT, Valued
+from toft.model.valuation.chunks import Valued
+from toft.model.values import OUTPUT
 from toft.sales.cells import text
 from toft.sales.roles import find_roles
 from toft.tables import Result, Table

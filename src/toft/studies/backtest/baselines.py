@@ -9,14 +9,13 @@ import polars as pl
 
 from toft.model.boosters import import_lightgbm
 from toft.model.columns import codes, numbers
-from toft.model.encoder import Encoded, sale_days
+from toft.model.encoder import Encoded
 from toft.model.hierarchy import REGION, VILLAGE
 from toft.model.model import Model
-from toft.numerics.arrays import Floats, Ints
+from toft.numerics.arrays import Floats, Ints, evenly
 from toft.numerics.least_squares import fit_least_squares
-from toft.numerics.neighbours import Neighbours
+from toft.numerics.neighbours import Neighbours, without_own
 from toft.numerics.threads import cores
-from toft.studies.basket import evenly
 from toft.studies.index import time_rows
 
 _NEARBY = 10
@@ -44,7 +43,7 @@ class Task:
 
     @classmethod
     def of(cls, model: Model, frame: pl.DataFrame) -> "Task":
-        sales = model.encoder.encode(model.sales, sale_days(model.sales))
+        sales = model.encoder.encode_sales(model.sales)
         homes = model.encoder.encode(frame, model.days(frame))
         start, end = min(sales.days.min(), homes.days.min()), max(sales.days.max(), homes.days.max())
         days = np.linspace(start, end, int(end - start) // 15 + 2)
@@ -70,8 +69,7 @@ def nearby_price_per_area(task: Task) -> Guess:
 
     (points, area), (wanted, wanted_area) = site(task.sales), site(task.homes)
     rates, search, some = task.target - area, Neighbours(points), evenly(len(points), _SAMPLE)
-    near = search.nearest(points[some], _NEARBY + 1)[1]
-    others = np.take_along_axis(near, np.argsort(near == some[:, None], axis=1, kind="stable")[:, :-1], axis=1)
+    others = without_own(search.nearest(points[some], _NEARBY + 1)[1], some)
     rate = np.median(rates[search.nearest(wanted, _NEARBY)[1]], axis=1)
     return Guess(rate + wanted_area + task.trend, rates[some] - np.median(rates[others], axis=1))
 

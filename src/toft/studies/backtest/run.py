@@ -1,6 +1,5 @@
 """Fitting on one side of each split, and valuing the other."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -10,25 +9,23 @@ import numpy as np
 import polars as pl
 
 from toft.errors import ToftError
-from toft.model.estimate import estimate
+from toft.model.estimate import Estimate
 from toft.model.fit import LEAST_SALES, fit_sales
 from toft.model.model import Model
-from toft.model.settings import Estimator, Hierarchy, Ladders, Settings
-from toft.numerics.arrays import Floats
-from toft.numerics.threads import threads
+from toft.model.settings import Settings
+from toft.model.values import from_estimates
+from toft.numerics.arrays import Floats, Ints
 from toft.progress import Progress, silent
 from toft.sales.columns import Columns, read_columns
-from toft.sales.config import load_config
 from toft.sales.dates import as_date
 from toft.sales.homes import read_homes
-from toft.sales.read import parse_sales, screen_prices
+from toft.sales.read import parse_sales, read_sales, screen_prices
 from toft.sales.sales import Sales
 from toft.sales.schema import PLACE_ROLES
 from toft.studies.backtest.baselines import BASELINES, TREES_ALONE, Guess, Task
 from toft.studies.backtest.result import TOFT, Backtest, Fit
 from toft.studies.backtest.splits import Split, cross_validate, walk_forward
 
-_HOMES_AT_ONCE = 1024
 _SHOWN = ("parcel_id", "address", "property_type", *PLACE_ROLES, "sale_date", "price")
 
 
@@ -39,14 +36,8 @@ def backtest(
     lag: int = 0,
     start: date | str | None = None,
     folds: int | None = None,
-    places: Hierarchy | None = None,
-    ladders: Ladders | None = None,
-    estimator: Estimator | None = None,
-    trees: bool | None = None,
-    rungs: Mapping[str, str] | None = None,
-    seed: int | None = None,
     progress: Progress = silent,
-    **reading: Any,
+    **options: Any,
 ) -> Backtest:
     """Walk forward through `windows` (4) from `start`: fit on the sales known `lag` days before each, and value it.
 
@@ -55,11 +46,10 @@ def backtest(
     """
     if folds is not None and (windows is not None or lag or start):
         raise ToftError("`--folds` splits at random, so it takes no `--windows`, `--lag` or `--start`. Drop one.")
-    given = {"places": places, "ladders": ladders, "estimator": estimator, "trees": trees, "rungs": rungs, "seed": seed}
-    settings = Settings.gather(load_config(reading.get("config")), **given)
+    settings, reading = Settings.among(options)
     progress("Reading", 0)
-    columns = None if isinstance(source, Sales) else read_columns(source, **settings.reading(reading))
-    sales = parse_sales(source if columns is None else columns).require(LEAST_SALES)
+    columns = None if isinstance(source, Sales) else read_columns(source, **reading)
+    sales = (read_sales(source, **reading) if columns is None else parse_sales(columns)).require(LEAST_SALES)
     if folds is None:
         opening = None if start is None else as_date(start, "--start")
         splits = walk_forward(sales.frame, 4 if windows is None else windows, lag, opening)
@@ -108,15 +98,18 @@ def _homes(sales: Sales, columns: Columns | None, model: Model) -> pl.DataFrame:
 def _value(model: Model, homes: pl.DataFrame) -> dict[str, Floats]:
     """Each model's log value, low and high, shape (homes, 3). All are blank where Toft gives no value."""
 
-    def stages(start: int) -> Floats:
-        found = estimate(model, homes[start : start + _HOMES_AT_ONCE])
+    def stages(found: Estimate, _: Ints) -> dict[str, Floats]:
         below, above = model.intervals.margins(found.spreads, found.unseen_variance, 0.9).T
         value, level = found.log_value, found.evidence.level + found.evidence.fine
-        return np.column_stack([value, value - below, value + above, value - found.correction, level])
+        return {
+            "value": value,
+            "low": value - below,
+            "high": value + above,
+            "comps": value - found.correction,
+            "level": level,
+        }
 
-    model.warm()
-    with threads() as apply:
-        staged = np.vstack(list(apply(stages, range(0, len(homes), _HOMES_AT_ONCE))))
+    staged = from_estimates(model, homes, stages).to_numpy()
     errors = model.log_prices - np.log(model.held_out.select("comps", "level").to_numpy().T)
     guesses = {"level and comps": Guess(staged[:, 3], errors[0]), "level alone": Guess(staged[:, 4], errors[1])}
     task = Task.of(model, homes)

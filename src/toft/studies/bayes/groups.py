@@ -7,7 +7,7 @@ import polars as pl
 
 from toft.numerics.arrays import Floats, Ints
 from toft.numerics.clusters import assign, kmeans
-from toft.numerics.metres import Plane
+from toft.numerics.metres import Plane, on_plane
 from toft.studies.bayes.description import CLUSTERS
 
 UNKNOWN = "unknown"
@@ -28,8 +28,7 @@ class Ground:
 
     def points(self, frame: pl.DataFrame) -> Floats:
         """East and north, (n, 2), with NaN where they are unknown."""
-        north, east = frame.select("latitude", "longitude").to_numpy().T
-        return self.plane.metres(north, east) if self.plane else np.column_stack([east, north])
+        return on_plane(self.plane, *frame.select("latitude", "longitude").to_numpy().T)
 
 
 @dataclass(frozen=True)

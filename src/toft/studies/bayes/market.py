@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from toft.errors import ToftError, unknown
+from toft.errors import ToftError
 from toft.sales.columns import read_columns
 from toft.sales.read import read_sales
+from toft.sales.roles import find_header
 from toft.sales.sales import Sales
 from toft.studies.bayes.description import CLUSTERS, Description
-from toft.studies.variables import header_of, numbers
+from toft.studies.variables import numbers
 
 FEWEST_SALES, FEWEST_TRAINING = 30, 20
 TRAINING_SHARE = 0.8
@@ -33,12 +34,12 @@ class Market:
     def read(cls, source: Any, group: str | None, features: Sequence[str], options: dict[str, Any]) -> "Market":
         names = [*features, *([group] if group not in (None, CLUSTERS) else [])]
         if names and not isinstance(source, Sales):
-            source = read_columns(source, **options)
-            headers = [header_of(name, source.frame.columns, source.roles) for name in names]
-            extras = [header for header in headers if header not in source.roles.values()]
-            options = options | {"use": [*options.get("use", ()), *extras]}
+            table = read_columns(source, **options)
+            headers = [find_header(name, table.cells.frame.columns, table.roles) for name in names]
+            extras = [header for header in headers if header not in table.roles.values()]
+            source, options = replace(table, options=replace(table.options, use=[*table.options.use, *extras])), {}
         sales = read_sales(source, **options).require(FEWEST_SALES)
-        columns = {name: _column(name, sales) for name in names}
+        columns = {name: sales.column(name) for name in names}
         if "price" in columns.values():
             raise ToftError("The price is what the model predicts, so it cannot be a `--group` or a `--feature`.")
         for name in features:
@@ -91,11 +92,3 @@ class Market:
             frame = frame[np.random.default_rng(seed).permutation(frame.height)]
         cut = train or round(TRAINING_SHARE * frame.height)
         return frame[:cut], frame[cut:]
-
-
-def _column(name: str, sales: Sales) -> str:
-    if column := sales.schema.column(name):
-        return column
-    if why := sales.ignored.get(name):
-        raise ToftError(f"`{name}` was left out when the sales were read ({why}). Read them with `--use {name}`.")
-    raise unknown("column", name, sales.frame.columns)

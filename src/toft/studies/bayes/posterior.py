@@ -3,22 +3,23 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from toft.errors import ToftError
-from toft.files import PathLike, writing
+from toft.files import PathLike, check_suffix, writing
 from toft.numerics.arrays import Floats
 from toft.numerics.hierarchical.diagnostics import FIELDS, summarise
+from toft.sales.frames import is_pandas
 from toft.sales.homes import read_homes
 from toft.sales.schema import Schema
+from toft.sales.valued import with_values
 from toft.studies.bayes.hedonic import Hedonic
 from toft.studies.bayes.holdout import COVERAGE, Holdout, accuracy_table
 from toft.studies.bayes.values import value_homes
 from toft.tables import Result, Table
 
+DRAWS = (".npz",)
 MOST_R_HAT, LEAST_ESS = 1.01, 400
 _MOST_GROUP_ROWS = 40
 _SHOWN = {
@@ -83,21 +84,13 @@ class Posterior(Result):
 
         `homes` is a path or a frame, and `options` say how to read it. Given pandas, this returns pandas.
         """
-        import narwhals as nw
-
-        from toft.model.valuation.chunks import made_room
-
         read = read_homes(homes, self.schema, **options)
         values = value_homes(self.model, read, self.valuation_date, coverage)
-        if not nw.dependencies.is_pandas_like_dataframe(homes):
-            return made_room(read.original).hstack(values)
-        given = nw.from_native(homes, eager_only=True)
-        added = (nw.new_series(column.name, column.to_numpy(), backend=given.implementation) for column in values)
-        return made_room(given).with_columns(*added).to_native()
+        return with_values(homes if is_pandas(homes) else read.original, values)
 
     def save_draws(self, path: PathLike) -> None:
         """Write `draws` as a NumPy archive."""
-        check_draws_path(path)
+        check_suffix(path, DRAWS)
         arrays: dict[str, Any] = self.draws
         with writing(path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)
@@ -157,8 +150,3 @@ class Posterior(Result):
     @cached_property
     def _groups(self) -> dict[str, str | None]:
         return {name: group for name, group, _ in self.model.parameters()}
-
-
-def check_draws_path(path: PathLike) -> None:
-    if Path(path).suffix.lower() != ".npz":
-        raise ToftError(f"Draws are saved as a NumPy archive, so `{path}` must end in `.npz`.")

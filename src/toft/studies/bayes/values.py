@@ -5,10 +5,10 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from toft.model.intervals import check_coverage
 from toft.numerics.arrays import Bools
 from toft.numerics.neighbours import Neighbours
 from toft.sales.homes import Homes
+from toft.sales.valued import check_coverage, joined_flags, money_decimals
 from toft.studies.bayes.groups import UNKNOWN
 from toft.studies.bayes.hedonic import Hedonic
 
@@ -22,8 +22,8 @@ def value_homes(model: Hedonic, read: Homes, day: date | None, coverage: float) 
     homes = read.frame.with_columns(sale_date=pl.col("valuation_date").fill_null(pl.lit(day, pl.Date)))
     predictive, doubts, refusals = model.predictive(homes), _doubts(model, homes), _refusals(model, homes)
     blank = np.where(np.any(list(refusals.values()), axis=0), np.nan, 1)
-    flags = [pl.when(pl.Series(rows)).then(pl.lit(reason)) for reason, rows in (refusals | doubts).items()]
-    decimals = max(0, 3 - int(model.problem.log_price.min() // np.log(10)))
+    flags = pl.Series(joined_flags(refusals | doubts, homes.height), dtype=pl.String)
+    decimals = money_decimals(model.problem.log_price)
     with np.errstate(over="ignore"):
         figures = {
             "value": model.value(predictive).round(decimals),
@@ -32,7 +32,7 @@ def value_homes(model: Hedonic, read: Homes, day: date | None, coverage: float) 
             "fsd": predictive.scale.round(4),
         }
     return pl.DataFrame({name: values * blank for name, values in figures.items()}, nan_to_null=True).with_columns(
-        valuation_date=homes["sale_date"], flags=pl.concat_str(flags, separator="; ", ignore_nulls=True)
+        valuation_date=homes["sale_date"], flags=flags
     )
 
 

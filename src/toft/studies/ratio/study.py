@@ -12,8 +12,9 @@ from toft.errors import ToftError
 from toft.numerics.arrays import Floats
 from toft.numerics.outliers import beyond_fences
 from toft.numerics.ratios import Ratios, intervals, ratios
+from toft.sales.roles import find_header
 from toft.studies.ratio.result import FEWEST_SALES, STANDARDS, Measures, RatioStudy
-from toft.studies.variables import header_of, numbers, read_table, rows_as_of
+from toft.studies.variables import numbers, read_table, usable_rows
 
 MOST_GROUPS = 1000
 _MOST_NUMBER_GROUPS = 12  # a column with more numbers than this is cut into fifths
@@ -37,10 +38,10 @@ def ratio(
     `source` is paths or a frame, and `options` are those of `read_sales`. See `ratio_study` for the rest.
     """
     table = read_table(source, options)
-    sold, later = rows_as_of(table)
-    frame = table.frame.filter(sold)
+    usable, left_out = usable_rows(table)
+    frame = table.frame.filter(usable)
     by = [by] if isinstance(by, str) else by
-    values, prices, *groups = (frame[header_of(name, frame.columns, table.roles)] for name in (value, price, *by))
+    values, prices, *groups = (frame[find_header(name, frame.columns, table.roles)] for name in (value, price, *by))
     if values.name == prices.name:
         raise ToftError(f"`{values.name}` is both the value and the price. Name two different columns.")
     study = ratio_study(
@@ -51,7 +52,7 @@ def ratio(
         draws=draws,
         seed=seed,
     )
-    return replace(study, left_out=later | dict(study.left_out), notes=(*table.notes, *_stale(frame, table.roles)))
+    return replace(study, left_out=left_out | dict(study.left_out), notes=(*table.notes, *_stale(frame, table.roles)))
 
 
 def ratio_study(

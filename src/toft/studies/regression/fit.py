@@ -12,16 +12,18 @@ from toft.numerics.least_squares import Errors
 from toft.numerics.refits import case_bootstrap, residual_bootstrap
 from toft.numerics.stepwise import Criterion
 from toft.progress import Progress, silent
+from toft.sales.roles import find_header
 from toft.studies.regression import checks, validation
 from toft.studies.regression.equation import Equation
 from toft.studies.regression.outliers import Rule
+from toft.studies.regression.prediction import Conventions
 from toft.studies.regression.result import Regression, Resampled
 from toft.studies.regression.sample import take_sample
 from toft.studies.regression.settings import Settings
 from toft.studies.regression.stages import fit_stages
 from toft.studies.regression.suggest import mostly_zero
 from toft.studies.regression.summary import summarise
-from toft.studies.variables import header_of, read_table
+from toft.studies.variables import read_table
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")  # an exact fit has no t values, and shows blanks
@@ -73,7 +75,7 @@ def regress(
         )
     sample = take_sample(table, formula, _several(where), screen, flag_zeros)
     headers = sample.frame.columns
-    rules = [replace(r, column=r.column and header_of(r.column, headers, table.roles)) for r in settings.outliers]
+    rules = [replace(r, column=r.column and find_header(r.column, headers, table.roles)) for r in settings.outliers]
     settings = replace(settings, outliers=rules)
 
     progress("Fitting", 0.2)
@@ -96,6 +98,7 @@ def regress(
         summaries=summaries,
         frame=frame,
         rows=rows,
+        conventions=Conventions(table.facts.schema, table.units),
         left_out={**sample.left_out, **stages.outliers},
         missing=sample.missing,
         duplicates=sample.duplicates,

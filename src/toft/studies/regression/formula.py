@@ -13,8 +13,8 @@ from formulaic.errors import FormulaicError
 from formulaic.utils.stateful_transforms import stateful_eval
 
 from toft.errors import ToftError, unknown
+from toft.sales.roles import find_header
 from toft.studies.regression.functions import FUNCTIONS, SCALES, State, category, values_of
-from toft.studies.variables import header_of
 
 _SLOT = re.compile(r"_c\d+_")
 _TOKENS = (
@@ -34,7 +34,7 @@ class Names:
     typed: dict[str, str] = field(default_factory=dict)
 
     def slot(self, name: str) -> str:
-        slot = f"_c{self.headers.index(header_of(name, self.headers, self.roles))}_"
+        slot = f"_c{self.headers.index(find_header(name, self.headers, self.roles))}_"
         self.typed.setdefault(slot, name)
         return slot
 

@@ -1,50 +1,71 @@
 """An equation's values for a file of homes."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from toft.errors import ToftError
 from toft.sales.cells import each, text
-from toft.sales.columns import Columns
+from toft.sales.columns import Columns, read_columns
+from toft.sales.config import settings
 from toft.sales.dates import dates
+from toft.sales.frames import is_pandas
 from toft.sales.labels import label_key
 from toft.sales.numbers import numbers
+from toft.sales.roles import find_header
+from toft.sales.schema import Schema
+from toft.sales.sources import read_cells
+from toft.sales.valued import check_coverage, joined_flags, with_values
 from toft.studies.regression.equation import Equation
 
 
-def value_homes(equation: Equation, sales: pl.DataFrame, homes: Columns, coverage: float) -> pl.DataFrame:
-    """The columns `value`, `low`, `high` and `flags`, for homes read as the `sales` were."""
-    if not 0 < coverage < 1:
-        raise ToftError(f"`--coverage` is {coverage:g}, but must be between 0 and 1, such as 0.9.")
-    formula = equation.encoding.formula
-    role_of = {header: role for role, header in formula.names.roles.items()}
+@dataclass(frozen=True)
+class Conventions:
+    """How the sales were written: their `schema`, and the unit that the equation has each role of area in."""
+
+    schema: Schema
+    units: Mapping[str, str]
+
+
+def value_homes(
+    equation: Equation, sales: pl.DataFrame, conventions: Conventions, source: Any, coverage: float, **options: Any
+) -> Any:
+    """The homes of `source` with `value`, `low`, `high` and `flags`, once they are read as the `sales` were."""
+    check_coverage(coverage)
+    cells = read_cells(source, settings(options)[0], empty_rows=True)
+    homes, formula = read_columns(cells.unshifted(), **options), equation.encoding.formula
     used, needed = formula.names.used(*formula.factors), formula.names.needed(*formula.factors)
-    facts = homes.frame.with_columns(_fact(sales[name], role_of.get(name), homes, name in needed) for name in used)
+    facts = homes.frame.with_columns(_fact(sales[name], conventions, homes, name in needed) for name in used)
     values, faults = equation.predict(facts, coverage)
     for name in (name for name in used if sales[name].dtype != pl.String):
         low, high = pl.Series([sales[name].min()]), pl.Series([sales[name].max()])
-        faults[f"{name} is outside the sales' range"] = (
-            ((facts[name] < low) | (facts[name] > high)).fill_null(False).to_numpy()
-        )
-    reasons = [pl.when(pl.Series(rows)).then(pl.lit(reason)) for reason, rows in faults.items()]
-    return pl.DataFrame(dict(zip(("value", "low", "high"), values, strict=True)), nan_to_null=True).with_columns(
-        flags=pl.concat_str(reasons, separator="; ", ignore_nulls=True) if reasons else pl.lit("")
-    )
+        outside = (facts[name] < low) | (facts[name] > high)
+        faults[f"{name} is outside the sales' range"] = outside.fill_null(False).to_numpy()
+    found = pl.DataFrame(dict(zip(("value", "low", "high"), values, strict=True)), nan_to_null=True)
+    flags = pl.Series(joined_flags(faults, found.height), dtype=pl.String)
+    return with_values(source if is_pandas(source) else cells.frame, found.with_columns(flags=flags))
 
 
-def _fact(known: pl.Series, role: str | None, homes: Columns, needed: bool) -> Any:
-    """The homes' column for one of the sales', by its header or its role, in the sales' type and spelling."""
+def _fact(known: pl.Series, conventions: Conventions, homes: Columns, needed: bool) -> Any:
+    """The homes' column for one of the sales', by its header or its role, in the sales' type, unit and spelling."""
     name, frame = known.name, homes.frame
+    role = next((role for role, header in conventions.schema.roles.items() if header == name), "")
     if role == "sale_date":
         days = [frame[homes.roles[own]] for own in ("valuation_date", "sale_date") if own in homes.roles]
         return pl.coalesce(*days, pl.lit(known.max())).alias(name)
-    alike = (header for header in frame.columns if header.casefold() == name.casefold())
-    header = name if name in frame.columns else homes.roles.get(role or "") or next(alike, None)
-    if header is None:
+    try:
+        header = find_header(name, frame.columns, {name: homes.roles[role]} if role in homes.roles else {})
+    except ToftError as error:
         if needed:
-            raise ToftError(f"The homes have no column `{name}`, which the equation needs. Add it, or leave it out.")
+            raise ToftError(
+                f"The homes have no column `{name}`, which the equation needs. Add it, or leave it out."
+            ) from error
         return pl.lit(None, known.dtype).alias(name)
+    if role in conventions.units:
+        reader = replace(homes.facts, found={role: header}, schema=conventions.schema)
+        return reader.areas(role, conventions.units[role]).alias(name)
     column = frame[header].alias(name)
     if known.dtype == pl.String:
         spelling = {label_key(level): level for level in known.drop_nulls().unique()}

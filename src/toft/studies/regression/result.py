@@ -7,10 +7,9 @@ from typing import Any, ClassVar
 import polars as pl
 
 from toft.numerics.arrays import Ints
-from toft.sales.columns import read_columns
 from toft.studies.regression import tables
 from toft.studies.regression.checks import Influence, Pair
-from toft.studies.regression.prediction import value_homes
+from toft.studies.regression.prediction import Conventions, value_homes
 from toft.studies.regression.settings import Settings
 from toft.studies.regression.stages import Stages
 from toft.studies.regression.summary import Coefficient, Summary
@@ -43,6 +42,7 @@ class Regression(Result):
     summaries: Mapping[str, Summary]
     frame: pl.DataFrame
     rows: Ints
+    conventions: Conventions
     left_out: Mapping[str, int]
     missing: Mapping[str, int]
     duplicates: int
@@ -81,13 +81,7 @@ class Regression(Result):
 
         `value` is the median price, and the interval is for the price of one sale. `options` are for reading.
         """
-        table = read_columns(homes, **options)
-        values = value_homes(self.stages.final, self.frame, table, coverage)
-        clashes = {name: f"{name}_input" for name in values.columns}
-        if hasattr(homes, "iloc"):
-            return homes.rename(columns=clashes).assign(**{column.name: column.to_numpy() for column in values})
-        given = homes if isinstance(homes, pl.DataFrame) else table.cells.frame
-        return given.rename(clashes, strict=False).hstack(values)
+        return value_homes(self.stages.final, self.frame, self.conventions, homes, coverage, **options)
 
     def tables(self) -> list[Table]:
         return [table for section in tables.sections(self).values() for table in section]

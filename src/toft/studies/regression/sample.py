@@ -8,11 +8,13 @@ import polars as pl
 
 from toft.errors import ToftError
 from toft.numerics.arrays import Ints
+from toft.sales.cells import each
 from toft.sales.columns import Columns
+from toft.sales.names import standing
 from toft.sales.read import read_sales
 from toft.studies.regression.formula import Formula, Names, parse
 from toft.studies.regression.suggest import suggest, unfit_columns, with_flags
-from toft.studies.variables import rows_as_of
+from toft.studies.variables import usable_rows
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Sample:
 def take_sample(table: Columns, text: str | None, where: Sequence[str], screen: bool, flag_zeros: bool) -> Sample:
     frame = pl.DataFrame([_finite(column) for column in table.frame])
     names, notes = Names(frame.columns, table.roles), list(table.notes)
-    sold, left_out = rows_as_of(table)
-    kept = sold.to_numpy().copy()
+    usable, left_out = usable_rows(table)
+    kept = usable.to_numpy().copy()
 
     def keep(rows: np.ndarray, reason: str) -> None:
         if count := int((kept & ~rows).sum()):
@@ -84,7 +86,7 @@ def _finite(column: pl.Series) -> pl.Series:
 def _unsold(table: Columns) -> np.ndarray:
     if "status" not in table.roles:
         return np.zeros(table.frame.height, dtype=bool)
-    return (table.frame[table.roles["status"]] != "closed").fill_null(False).to_numpy()
+    return (each(table.frame[table.roles["status"]], standing, pl.String) != "closed").fill_null(False).to_numpy()
 
 
 def _meets(condition: str, names: Names, frame: pl.DataFrame) -> np.ndarray:

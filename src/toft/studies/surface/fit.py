@@ -12,7 +12,7 @@ import polars as pl
 from toft.errors import ToftError, unknown
 from toft.numerics.arrays import Floats
 from toft.numerics.kernels import KernelName
-from toft.numerics.metres import Plane
+from toft.numerics.metres import flattened
 from toft.sales import reasons
 from toft.sales.sales import Sales
 from toft.studies.surface import scaling
@@ -153,7 +153,7 @@ def _comparable(sales: Sales) -> Sales:
     """The sales without absurd prices, with `price` at the latest year's level and the original in `value`."""
     frame, notes = sales.frame, sales.notes
     north, east, price, beds = (frame[name].to_numpy() for name in ("latitude", "longitude", "price", "beds"))
-    metres = np.column_stack([east, north]) if sales.schema.plane else Plane.around(north, east).metres(north, east)
+    metres = flattened(north, east, sales.schema.plane)
     levels = scaling.year_levels(metres, np.log(price), beds, _days_ago(frame))
     if levels.any():
         notes += ("Earlier years are scaled to the price level of the latest.",)

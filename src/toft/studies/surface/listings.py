@@ -9,7 +9,7 @@ import polars as pl
 from toft.errors import ToftError
 from toft.sales import reasons
 from toft.sales.columns import Columns, read_columns
-from toft.sales.read import parse_sales, screen_prices
+from toft.sales.read import parse_sales, read_sales, screen_prices
 from toft.sales.sales import Sales
 
 RENT, ASKING_PRICE, SALE_PRICE = "Rent", "Asking price", "Sale price"
@@ -19,7 +19,7 @@ _UNIX_TIME = r"(?:^|\D)(\d{10})(?:\D|$)"
 
 def read_listings(source: Any, **options: Any) -> tuple[Sales, str]:
     """The usable rows, and what their prices are. Where no column is a sale price, a rent or an asking price is."""
-    sales = source if isinstance(source, Sales) else _read(source, options)
+    sales = read_sales(source, **options) if isinstance(source, Sales) else _read(source, options)
     if re.search(r"(?<![A-Za-z])(rent|RENT)|Rent", sales.schema.roles["price"]):
         return sales, RENT
     return sales, ASKING_PRICE if sales.options.listings else SALE_PRICE

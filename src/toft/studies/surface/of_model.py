@@ -9,8 +9,8 @@ from toft.errors import ToftError
 from toft.files import PathLike
 from toft.model.model import Model
 from toft.model.store import load
+from toft.numerics.arrays import evenly
 from toft.numerics.neighbours import Neighbours
-from toft.studies.basket import evenly
 from toft.studies.surface.fit import map_values
 from toft.studies.surface.result import Map
 from toft.studies.surface.surface import Smoothing

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from toft.numerics.arrays import Floats
+from toft.studies.extent import period
 from toft.studies.surface.places import Place
 from toft.studies.surface.scaling import BedroomLine
 from toft.studies.surface.surface import Surface
@@ -131,11 +132,3 @@ class PriceMap(Map):
 
 def bedrooms(count: float) -> str:
     return "Studio" if count == 0 else "1 bedroom" if count == 1 else f"{count:.0f} bedrooms"
-
-
-def period(frame: pl.DataFrame) -> str:
-    """The months that some sales span, as the end of a sentence: ", May 2014 to May 2015". Blank without dates."""
-    dates = frame.get_column("sale_date", default=pl.Series()).drop_nulls()
-    if dates.is_empty():
-        return ""
-    return ", " + " to ".join(dates.sort().gather([0, -1]).dt.strftime("%B %Y").unique(maintain_order=True))

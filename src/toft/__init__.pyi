@@ -1,0 +1,28 @@
+# The package's names. Editors read them here, and `lazy_loader` imports each on first use.
+
+from .errors import ToftError as ToftError
+from .model.appraisal import appraise as appraise
+from .model.fit import fit as fit
+from .model.markets.folder import Markets as Markets
+from .model.model import Model as Model
+from .model.store import load as load
+from .model.valuation.run import value as value
+from .pages.demo import demo as demo
+from .pages.output import write as write
+from .sales.read import check as check
+from .sales.read import read_sales as read_sales
+from .sales.sales import Sales as Sales
+from .sales.simulator import simulate as simulate
+from .studies.backtest import backtest as backtest
+from .studies.bayes.fit import bayes as bayes
+from .studies.deals import deals as deals
+from .studies.describe import describe as describe
+from .studies.explore import explore as explore
+from .studies.index import index as index
+from .studies.ratio.study import ratio as ratio
+from .studies.regression.fit import regress as regress
+from .studies.report import report as report
+from .studies.surface.fit import map as map
+from .web.server import serve as serve
+
+__version__: str

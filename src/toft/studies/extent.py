@@ -1,0 +1,24 @@
+"""Where and when some sales are."""
+
+import polars as pl
+
+from toft.sales.schema import PLACE_ROLES
+
+
+def main_place(sales: pl.DataFrame) -> str:
+    """The coarsest column of place names that most sales have and that still divides them, or blank if none does."""
+    counts = {
+        role: sales[role].unique_counts().to_numpy()
+        for role in PLACE_ROLES
+        if role in sales and 2 * sales[role].count() > len(sales)
+    }
+    dividing = [role for role, sizes in counts.items() if sizes.max() < 0.7 * len(sales)]
+    return min(dividing, key=lambda role: len(counts[role]), default="")
+
+
+def period(frame: pl.DataFrame) -> str:
+    """The months that some sales span, as the end of a sentence: ", May 2014 to May 2015". Blank without dates."""
+    dates = frame.get_column("sale_date", default=pl.Series()).drop_nulls()
+    if dates.is_empty():
+        return ""
+    return ", " + " to ".join(dates.sort().gather([0, -1]).dt.strftime("%B %Y").unique(maintain_order=True))
