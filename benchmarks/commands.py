@@ -9,11 +9,11 @@ write the same output as the commands, in a process that has already imported wh
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import chdir
 from pathlib import Path
 
 import polars as pl
+from timing import timed
 
 import toft
 
@@ -40,15 +40,9 @@ JOBS = {
 }
 
 
-def seconds(job, *arguments, **keywords):
-    start = time.perf_counter()
-    job(*arguments, **keywords)
-    return time.perf_counter() - start
-
-
 def command(line):
     words = [Path(sys.executable).with_name("toft"), *line.split()]
-    return seconds(subprocess.run, words, check=True, capture_output=True)
+    return timed(lambda: subprocess.run(words, check=True, capture_output=True)).wall
 
 
 sizes = [int(word) for word in sys.argv[1:]] or [300, 20_000, 190_000]
@@ -62,4 +56,6 @@ for size in sizes:
             whole = command(line.format(size=size))
             if size == sizes[0]:
                 function()
-            print(f"{size:9,}  {line.split()[0]:9} command {whole:6.2f}  Python {seconds(function):6.2f}", flush=True)
+            print(
+                f"{size:9,}  {line.split()[0]:9} command {whole:6.2f}  Python {timed(function).wall:6.2f}", flush=True
+            )

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from timing import timed
 
 import toft
 from toft.numerics.kernels import Kernel
@@ -48,16 +49,6 @@ def simulated_file(folder, listings):
     return path
 
 
-def timed(work):
-    """The result, and the least wall-clock and processor seconds of three runs."""
-    times = []
-    for _ in range(3):
-        wall, cpu = time.perf_counter(), time.process_time()
-        result = work()
-        times.append((time.perf_counter() - wall, time.process_time() - cpu))
-    return result, *np.min(times, axis=0)
-
-
 def direct(pixels, points, values, kernel):
     """NumPy's plain sum over every listing, a few pixels at a time so that it stays in the cache."""
     (x, y), means = points.T.copy(), []
@@ -85,7 +76,7 @@ def against_direct_sum(path):
             locations = Locations.stack(raster.projection, points, values)
             return weighted_mean(raster, locations, surface.kernel, surface.reach, surface.min_listings)
 
-        means, wall, cpu = timed(draw)
+        means, wall, cpu = timed(draw, 3)
         rows, columns = np.random.default_rng(0).permutation(np.argwhere(np.isfinite(means)))[:SAMPLE].T
         plane = Plane.around(latitude, longitude)
         pixels = plane.metres(*raster.projection.coordinates(raster.x[columns], raster.y[rows]))
@@ -103,7 +94,7 @@ def whole_command(paths, folder):
     print("\nThe whole command, with the width search; least of three runs.")
     for path, suffix in paths:
         words = [Path(sys.executable).with_name("toft"), "map", path, "-o", Path(folder) / f"map.{suffix}"]
-        wall = timed(lambda words=words: subprocess.run(words, check=True, capture_output=True))[1]
+        wall = timed(lambda words=words: subprocess.run(words, check=True, capture_output=True), 3).wall
         print(f"{path.name:26}{suffix:9}{wall:5.1f} s")
 
 

@@ -3,12 +3,12 @@
 python benchmarks/market.py
 """
 
-import time
 from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import polars as pl
+from timing import timed
 
 import toft
 from toft.model.fit import fit_sales
@@ -48,12 +48,6 @@ def orders(seed):
     return bool(reported - {"dipped"}), "dipped" in reported
 
 
-def seconds(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
-
-
 def main():
     from rich import print
 
@@ -75,7 +69,7 @@ def main():
 
     model = toft.fit(bundled_sales())
     jobs = {"describe": toft.describe, "index": toft.index, "report": lambda model: page(toft.report(model))}
-    rows = [(name, seconds(lambda job=job: job(model))) for name, job in jobs.items()]
+    rows = [(name, timed(lambda job=job: job(model)).wall) for name, job in jobs.items()]
     print(Table("King County", {"Study": "", "Seconds": ".2f"}, rows))
 
 

@@ -7,12 +7,12 @@ With DATA, a folder that holds `markets/`, it also shows what the screens set as
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from rich.console import Console
+from timing import timed
 
 import toft
 from toft.sales.bundled import bundled_sales
@@ -50,21 +50,10 @@ def download(sales):
     return pl.concat([written.head(sales.height * 9 // 10), written.head(sales.height // 10)])
 
 
-def timed(job, repeats=2):
-    """The result, and the least wall and processor seconds."""
-    walls, processors = [], []
-    for _ in range(repeats):
-        wall, processor = time.perf_counter(), time.process_time()
-        result = job()
-        walls.append(time.perf_counter() - wall)
-        processors.append(time.process_time() - processor)
-    return result, min(walls), min(processors)
-
-
 def speed_row(name, frame, path):
     frame.write_csv(path)
     _, text, text_cpu = timed(lambda: pl.read_csv(path, infer_schema=False).height, 3)
-    sales, parse, parse_cpu = timed(lambda: parse_sales(read_columns(path)))
+    sales, parse, parse_cpu = timed(lambda: parse_sales(read_columns(path)), 2)
     _, screen, _ = timed(lambda: screen_prices(sales), 1)
     return name, frame.height, text, parse, parse / text, parse_cpu / text_cpu, screen
 

@@ -5,7 +5,6 @@ Times are CPU seconds on one thread.
 """
 
 import sys
-import time
 import tracemalloc
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from statsmodels.stats.diagnostic import het_breuschpagan
 from threadpoolctl import threadpool_limits
+from timing import timed
 
 import toft
 from toft.numerics.least_squares import fit_least_squares
@@ -22,16 +22,6 @@ from toft.numerics.refits import case_bootstrap
 from toft.numerics.stepwise import select
 from toft.sales.bundled import bundled_sales
 from toft.sales.columns import read_columns
-
-
-def timed(work, repeats=1):
-    """The least time of several runs, and the result."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = work()
-        seconds.append(time.process_time() - start)
-    return min(seconds), result
 
 
 def row(job, peer, ours, remark=""):
@@ -74,8 +64,8 @@ def selection():
     y, columns = king_county()
     x = np.asfortranarray(sm.add_constant(columns.to_numpy()))
     terms = [np.array([column]) for column in range(1, x.shape[1])]
-    peer, theirs = timed(lambda: refit_selection(y.to_numpy(), x))
-    ours, (chosen, _) = timed(
+    theirs, _, peer = timed(lambda: refit_selection(y.to_numpy(), x))
+    (chosen, _), _, ours = timed(
         lambda: select(fit_least_squares(x, y.to_numpy()), terms, [set()] * len(terms), "pvalue"), 3
     )
     same = [term + 1 for term in chosen] == theirs
@@ -83,7 +73,7 @@ def selection():
         f"p-value selection, {len(x):,} × {columns.width}, from arrays", peer, ours, f"same {len(theirs)} terms: {same}"
     )
     frame = columns.with_columns(y)
-    ours, result = timed(lambda: toft.regress(frame, "y ~ .", select="pvalue"), 3)
+    result, _, ours = timed(lambda: toft.regress(frame, "y ~ .", select="pvalue"), 3)
     same = list(result.summary.terms) == [columns.columns[column - 1] for column in theirs]
     row("  the whole of toft.regress, with its diagnostics", peer, ours, f"same {len(theirs)} terms: {same}")
 
@@ -101,8 +91,8 @@ def bootstrap(data):
         samples = (rng.integers(len(y), size=len(y)) for _ in range(1000))
         return np.array([np.linalg.lstsq(x[rows], y[rows])[0] for rows in samples])
 
-    peer, theirs = timed(loop, 3)
-    ours, draws = timed(lambda: case_bootstrap(fit_least_squares(x, y), 1000, rng), 3)
+    theirs, _, peer = timed(loop, 3)
+    draws, _, ours = timed(lambda: case_bootstrap(fit_least_squares(x, y), 1000, rng), 3)
     gap = np.median(np.abs(np.nanstd(draws, axis=0) / theirs.std(axis=0) - 1))
     row(f"1,000 case-bootstrap fits, {name}, against lstsq", peer, ours, f"median gap in standard errors {gap:.1%}")
 
@@ -118,8 +108,8 @@ def scale(rows):
         fit = smf.ols(formula, table).fit()
         return fit.summary(), fit.get_influence().cooks_distance, het_breuschpagan(fit.resid, fit.model.exog)
 
-    peer, _ = timed(statsmodels)
-    ours, _ = timed(lambda: toft.regress(frame, formula).to_dict())
+    peer = timed(statsmodels).processor
+    ours = timed(lambda: toft.regress(frame, formula).to_dict()).processor
     tracemalloc.start()
     toft.regress(frame, formula).to_dict()
     peak = tracemalloc.get_traced_memory()[1]

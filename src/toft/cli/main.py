@@ -1,5 +1,6 @@
 """The entry point. Each command lives in the module of its name, and imports its work when it runs."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ COMMANDS = (
     *("demo", "check", "fit", "value", "appraise", "deals", "index", "describe", "backtest", "ratio"),
     *("report", "explore", "map", "regress", "bayes", "simulate", "serve"),
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports make many objects, and no garbage
 
 
 def build(names: Sequence[str] = COMMANDS) -> App:
@@ -40,9 +42,17 @@ def build(names: Sequence[str] = COMMANDS) -> App:
     return app
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def start() -> int:
+    """Run the command line in a process that does nothing else, and so can skip some work."""
+    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]  # or LightGBM spends a second importing it
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main(sys.argv[1:])
+    gc.freeze()  # or Python searches every module for garbage on its way out
+    return status
+
+
+def main(words: Sequence[str]) -> int:
     """Run one command and return its exit status: 2 for a user's mistake."""
-    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         build(words[:1] if words and words[0] in COMMANDS else COMMANDS)(words, exit_on_error=False)
     except CycloptsError:

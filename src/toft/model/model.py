@@ -105,10 +105,8 @@ class Model(Result):
         return self.level.design.rows(self.encoder.encode_sales(self.sales[sales]))
 
     def to_dict(self) -> dict[str, Any]:
-        price, (value, low, high) = (
-            self.sales["price"].to_numpy(),
-            self.held_out.select("value", "low", "high").to_numpy().T,
-        )
+        price = self.sales["price"].to_numpy()
+        value, low, high = self.held_out.select("value", "low", "high").to_numpy().T
         return {
             "sales": len(price),
             "last_sale": self.last_sale,

@@ -71,11 +71,8 @@ class Columns:
             return facts.role(role)
         if is_dates(cells):
             order = self.options.date_order or facts.schema.date_order
-            return (
-                dates(cells, order)
-                if order or cells.dtype != pl.String or dates(cells, "dmy").equals(dates(cells, "mdy"))
-                else cells
-            )
+            clear = order or cells.dtype != pl.String or dates(cells, "dmy").equals(dates(cells, "mdy"))
+            return dates(cells, order) if clear else cells
         if kind_of(cells) == "number":
             return numbers(cells, mark or facts.schema.decimal)
         return labels(cells, tidy, None)
@@ -89,11 +86,9 @@ class Columns:
             lots = self.cells.frame[self.found["lot_area"]]
             if stated := names.area_unit(lots.name):
                 units["lot_area"] = stated
-            elif (
-                schema.large_lots_below
-                and 2 * (numbers(lots, schema.decimal) < schema.large_lots_below).sum() > lots.count()
-            ):
-                units["lot_area"] = LARGE_UNITS[schema.area_unit]
+            elif schema.large_lots_below:
+                large = (numbers(lots, schema.decimal) < schema.large_lots_below).sum()
+                units["lot_area"] = LARGE_UNITS[schema.area_unit] if 2 * large > lots.count() else schema.area_unit
         return units
 
     @cached_property

@@ -1,7 +1,7 @@
 """toft.toml, and the settings that it and the options give."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
 from difflib import get_close_matches
@@ -56,26 +56,24 @@ def load_config(path: PathLike | None) -> dict[str, Any]:
 
 def _expected(name: str, value: Any, default: Any) -> str | None:
     """What a setting must be, if it is not."""
+
+    def texts(items: Iterable[Any]) -> bool:
+        return all(isinstance(item, str) for item in items)
+
     if name in _CHOICES:
-        return None if value in _CHOICES[name] else " or ".join(f'"{choice}"' for choice in _CHOICES[name])
-    if name in _LISTS:
-        return (
-            None
-            if isinstance(value, list | tuple | set) and all(isinstance(one, str) for one in value)
-            else "a list of names"
-        )
-    if name == "column":
-        return (
-            None
-            if isinstance(value, Mapping) and all(isinstance(one, str) for one in value.values())
-            else "a table of roles and column names"
-        )
-    if isinstance(default, bool):
-        return None if isinstance(value, bool) else "true or false"
-    if isinstance(default, int | float):
+        fits, kind = value in _CHOICES[name], " or ".join(f'"{choice}"' for choice in _CHOICES[name])
+    elif name in _LISTS:
+        fits, kind = isinstance(value, list | tuple | set) and texts(value), "a list of names"
+    elif name == "column":
+        fits, kind = isinstance(value, Mapping) and texts(value.values()), "a table of roles and column names"
+    elif isinstance(default, bool):
+        fits, kind = isinstance(value, bool), "true or false"
+    elif isinstance(default, int | float):
         least = 1.5 if name.endswith("ratio") else 0
-        return None if type(value) in (int, float) and value >= least else f"a number, {least} or more"
-    return None if isinstance(value, str | Path | date) or (name == "join" and hasattr(value, "columns")) else "text"
+        fits, kind = type(value) in (int, float) and value >= least, f"a number, {least} or more"
+    else:
+        fits, kind = isinstance(value, str | Path | date) or (name == "join" and hasattr(value, "columns")), "text"
+    return None if fits else kind
 
 
 def _checked(given: Mapping[str, Any], settings: type) -> dict[str, Any]:

@@ -86,10 +86,6 @@ def _without_copies(sales: Sales) -> Sales:
     if not (telling and (_has_days(frame) or copies.sum() > 0.02 * frame.height) and not sales.options.listings):
         # Twins within a file are then real, and only another file's copies of them are not.
         files = pl.DataFrame({"key": keys, "file": sales.origin["file"]})
-        copies = (
-            ~files.select(
-                pl.struct("key", pl.int_range(pl.len()).over("key", "file").alias("copy")).is_first_distinct()
-            ).to_series()
-            & telling
-        )
+        copy = pl.int_range(pl.len()).over("key", "file").alias("copy")
+        copies = ~files.select(pl.struct("key", copy).is_first_distinct()).to_series() & telling
     return sales.without(copies, reasons.DUPLICATE)

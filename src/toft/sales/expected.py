@@ -35,9 +35,8 @@ def _scaled(values: Floats, sample: int) -> list[Floats]:
 def residuals(frame: pl.DataFrame, schema: Schema) -> Floats:
     """Log price less what the facts, the date and the property type explain. `frame` is in `content_order`."""
     extras = sorted(name for name, kind in schema.extras.items() if kind == "number")[:_MOST_EXTRAS]
-    facts = [name for name in ("sale_date", *NUMBER_ROLES, *extras) if name in frame.columns][
-        : max(2, frame.height // 15)
-    ]
+    facts = [name for name in ("sale_date", *NUMBER_ROLES, *extras) if name in frame.columns]
+    facts = facts[: max(2, frame.height // 15)]
     columns = [np.ones(frame.height, np.float32)]
     for name in facts:
         columns += _scaled(frame[name].cast(pl.Float64).to_numpy(), _SAMPLE)

@@ -39,9 +39,9 @@ def choose_extras(columns: Columns) -> tuple[dict[str, Kind], dict[str, str]]:
             if role in (*_HELPER_REASONS, "asking_price", "rent"):
                 ignored[header] = _HELPER_REASONS.get(role, "gives the price away")
             continue
-        why = (
-            "ignored on request" if header in columns.options.ignore else None if used else _why_by_name(cells, columns)
-        )
+        why = None if used else _why_by_name(cells, columns)
+        if header in columns.options.ignore:
+            why = "ignored on request"
         if not why:
             kind = kind_of(cells)
             why = None if used else why_useless(cells, kind)

@@ -148,9 +148,7 @@ class Facts:
         if "sale_month" not in self.found:
             return dates(year)
         month = labels.each(self.cells[self.found["sale_month"]], month_number, pl.Int64)
-        day = (
-            _series(self.amounts("sale_day")).cast(pl.Int64, strict=False).fill_null(15)
-            if "sale_day" in self.found
-            else 15
-        )
+        day: pl.Series | int = 15
+        if "sale_day" in self.found:
+            day = _series(self.amounts("sale_day")).cast(pl.Int64, strict=False).fill_null(15)
         return dates(year * 10_000 + month * 100 + day)

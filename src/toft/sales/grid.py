@@ -88,9 +88,8 @@ def distinct_headers(row: Iterable[object]) -> list[str]:
     """Headers without stray spaces. A blank one becomes `column 3`, and a repeat `Price (2)`."""
     headers: dict[str, None] = {}
     for position, cell in enumerate(row, 1):
-        name = header = (
-            " ".join(("" if cell is None else str(cell)).replace("\ufeff", "").split()) or f"column {position}"
-        )
+        written = "" if cell is None else str(cell).replace("\ufeff", "")
+        name = header = " ".join(written.split()) or f"column {position}"
         if re.fullmatch(r"\*|\^.*\$", name):  # polars would take it for a pattern
             name = header = f"({name})"
         copy = 1
@@ -118,23 +117,14 @@ def _not_rows(body: pl.DataFrame, headers: Sequence[str]) -> pl.Series:
     found = pl.repeat(False, body.height, eager=True)
     if body.width > 1:
         sparse = ((filled <= (2 if body.width > 4 else 1)) & first.is_not_null()).arg_true()
-        found.scatter(
-            sparse.filter(
-                pl.Series([bool(_NOTICE.match(cell[:200])) for cell in first.gather(sparse)], dtype=pl.Boolean)
-            ),
-            True,
-        )
-        found |= (first == headers[0]).fill_null(False) & (body.to_series(1) == headers[1]).fill_null(False)
-        found |= first.str.starts_with("---").fill_null(False) & body.to_series(1).str.starts_with("--").fill_null(
-            False
-        )
+        notices = pl.Series([bool(_NOTICE.match(cell[:200])) for cell in first.gather(sparse)], dtype=pl.Boolean)
+        found.scatter(sparse.filter(notices), True)
+        second = body.to_series(1)
+        found |= ((first == headers[0]) & (second == headers[1])).fill_null(False)
+        found |= (first.str.starts_with("---") & second.str.starts_with("--")).fill_null(False)
     for index in range(max(body.height - 5, 0), body.height):
-        if (
-            (cells := _filled(body.row(index)))
-            and re.match(_TOTAL, cells[0])
-            and (first[index] == cells[0] != "Average" or 2 * len(cells) <= body.width)
-        ):
-            found[index] = True
+        if (cells := _filled(body.row(index))) and re.match(_TOTAL, cells[0]):
+            found[index] |= first[index] == cells[0] != "Average" or 2 * len(cells) <= body.width
     if _is_units_row(body):
         found[0] = True
     return found

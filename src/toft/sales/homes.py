@@ -96,28 +96,20 @@ def _homes(cells: Cells, schema: Schema, options: ReadOptions) -> Homes:
     extras |= {name: find_header(chosen.pop(name), table.columns) for name in list(chosen) if name in schema.extras}
     own = {role: header for role, header in own.items() if header not in chosen.values()}
     found, _ = find_roles(table, own | chosen, extras.values(), homes=True)
-    facts = Facts(
-        table.to_dict(),
-        found,
-        replace(schema, decimal=mark) if (mark := file_mark(table, found)) not in (None, schema.decimal) else schema,
-        options,
+    written = (
+        replace(schema, decimal=mark) if (mark := file_mark(table, found)) not in (None, schema.decimal) else schema
     )
-    values = read_values(facts, extras)
-    absent = [
-        schema.roles.get(name, name)
-        for name in (*schema.roles, *schema.extras)
-        if name not in values and name in (*FEATURE_ROLES, *schema.extras)
-    ]
-    if absent and not any(name in values for name in (*FEATURE_ROLES, *schema.extras, "parcel_id", "address")):
+    values = read_values(Facts(table.to_dict(), found, written, options), extras)
+    features = [*(role for role in schema.roles if role in FEATURE_ROLES), *schema.extras]
+    if absent := [schema.roles.get(name, name) for name in features if name not in values]:
         listed = ", ".join(f"`{name}`" for name in absent[:8])
-        raise ToftError(
-            f"No column describes a home as the model knows them. Give some of {listed}, or pass `--column ROLE=NAME`."
-        )
-    if absent:
-        listed = ", ".join(f"`{name}`" for name in absent[:8]) + (
-            f" and {len(absent) - 8} more" if len(absent) > 8 else ""
-        )
-        notes.append(f"The homes have no {listed}, so their values are less precise.")
+        if not any(name in values for name in (*features, "parcel_id", "address")):
+            raise ToftError(
+                f"No column describes a home as the model knows them. Give some of {listed}, "
+                "or pass `--column ROLE=NAME`."
+            )
+        more = f" and {len(absent) - 8} more" * (len(absent) > 8)
+        notes.append(f"The homes have no {listed}{more}, so their values are less precise.")
     for name, header in (found | extras).items():
         notes += unreadable_note(table[header], values[name]) if name in values else []
     return Homes(homes_frame(values, schema, table.height), original, tuple(notes))
@@ -135,15 +127,10 @@ def read_values(facts: Facts, extras: Mapping[str, str]) -> dict[str, pl.Series]
         status = each(values["status"], standing, pl.String) if "status" in values else nothing.cast(pl.String)
         unsold = (status != "closed").fill_null(False)
         # With nothing to say that it was paid, a lone price may be either.
-        either = (
-            status.is_null()
-            & day.is_null()
-            & ("asking_price" not in values and not {"status", "sale_date"} <= set(values))
-        )
-        sold = status.is_null() & day.is_not_null() & price.is_not_null()
-        values["asking_price"] = asking.fill_null(price.set(~(unsold | either), None)).set(
-            sold & ("status" in values), None
-        )
+        lone = "asking_price" not in values and not {"status", "sale_date"} <= set(values)
+        either = status.is_null() & day.is_null() & lone
+        sold = status.is_null() & day.is_not_null() & price.is_not_null() & ("status" in values)
+        values["asking_price"] = asking.fill_null(price.set(~(unsold | either), None)).set(sold, None)
         values |= {role: values[role].set(unsold, None) for role in ("price", "sale_date") if role in values}
     return values | {name: facts.extra(name, header) for name, header in extras.items()}
 

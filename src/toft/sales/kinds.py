@@ -57,11 +57,8 @@ def kind_of(cells: pl.Series) -> Kind:
         return "tokens"
     if is_numbers(cells):
         coded = names.is_named(cells.name, "codes") and sample(cells).str.contains(r"^\s*\d+(\.0)?\s*$").all()
-        return (
-            "category"
-            if coded or (is_padded(cells) and not re.search("floor|stor|level", names.words(cells.name)))
-            else "number"
-        )
+        padded = is_padded(cells) and not re.search("floor|stor|level", names.words(cells.name))
+        return "category" if coded or padded else "number"
     seen = [cell for cell in sample(cells) if tidy(cell)]
     ranked = [_RANKED.fullmatch(cell) for cell in seen]
     if (
@@ -84,37 +81,34 @@ def why_useless(cells: pl.Series, kind: Kind) -> str | None:
         return "a date other than the sale's"
     filled = cells.count()
     if kind == "number":
-        whole = (
-            seen.str.contains(r"^\d+$").all()
-            and len(seen) >= 20
-            and cells.head(1000).drop_nulls().is_unique().all()
-            and cells.n_unique() >= filled >= 30
-        )
-        if whole and ((len(set(map(len, seen))) == 1 and len(seen[0]) >= 6) or _is_run(cells)):
-            return "an id"
-        return None
-    if 2 * seen.str.contains(r"^https?://|^www\.").sum() > len(seen):
+        return "an id" if _is_numbering(cells, seen) else None
+    if _mostly(seen, r"^https?://|^www\."):
         return "an id"
-    if 2 * seen.str.contains(r"\w@\w+\.\w|\(?\b\d{3}\)?[-. ]\d{3}[-. ]\d{4}\b").sum() > len(seen):
+    if _mostly(seen, r"\w@\w+\.\w|\(?\b\d{3}\)?[-. ]\d{3}[-. ]\d{4}\b"):
         return "a person's details"
     pieces = [item for cell in seen for item in tokens(cell)] if kind == "tokens" else seen.to_list()
-    if sum(len(piece.split()) for piece in pieces) > 8 * len(pieces) or 2 * seen.str.contains(r"^\[?\{").sum() > len(
-        seen
-    ):
+    if sum(len(piece.split()) for piece in pieces) > 8 * len(pieces) or _mostly(seen, r"^\[?\{"):
         return "free text"
     if kind == "tokens":
-        return (
-            "free text"
-            if len({item for cell in list(tally(cells))[:20_000] for item in tokens(cell)}) > max(100, filled / 4)
-            else None
-        )
+        distinct = {item for cell in list(tally(cells))[:20_000] for item in tokens(cell)}
+        return "free text" if len(distinct) > max(100, filled / 4) else None
     if filled >= 20 and text(cells).n_unique() > 0.7 * filled:
-        return "free text" if 2 * seen.str.contains(" ").sum() > len(seen) else "an id"
+        return "free text" if _mostly(seen, " ") else "an id"
     return None
 
 
-def _is_run(cells: pl.Series) -> bool:
-    """Whether distinct whole numbers lie as close together as row numbers do."""
+def _mostly(seen: pl.Series, pattern: str) -> bool:
+    return 2 * seen.str.contains(pattern).sum() > len(seen)
+
+
+def _is_numbering(cells: pl.Series, seen: pl.Series) -> bool:
+    """Whether a column has distinct whole numbers that are all as long as ids, or as close together as row numbers."""
+    if len(seen) < 20 or not seen.str.contains(r"^\d+$").all() or not cells.head(1000).drop_nulls().is_unique().all():
+        return False
+    if not cells.n_unique() >= cells.count() >= 30:
+        return False
+    if len(set(map(len, seen))) == 1 and len(seen[0]) >= 6:
+        return True
     values = numbers(cells).drop_nulls().to_numpy()
     return bool(values.max() - values.min() < 1.5 * len(values))
 

@@ -70,11 +70,9 @@ def _tracks_price(frame: pl.DataFrame, name: str) -> bool:
     if np.mean(values > 0) < 0.95:
         return False
     # Or in proportion, as an estimate or a tax is: double it and the price doubles.
-    days = (
-        frame["sale_date"].cast(pl.Float64).fill_null(strategy="mean").fill_null(0).to_numpy()
-        if "sale_date" in frame.columns
-        else 0 * area
-    )
+    days = np.zeros(frame.height)
+    if "sale_date" in frame.columns:
+        days = frame["sale_date"].cast(pl.Float64).fill_null(strategy="mean").fill_null(0).to_numpy()
     base = np.column_stack([np.ones(len(area)), area - area.mean(), (days - days.mean()) / 365])[values > 0]
     price, logs = price[values > 0], np.log(values[values > 0])
     design = np.column_stack([base, logs - logs.mean()])

@@ -61,13 +61,8 @@ def _known_words() -> frozenset[str]:
     )
     patterns = re.sub(r"\\.", " ", " ".join([*_TABLE["ignored"].values(), *_TABLE["patterns"].values()]))
     found = re.findall("[a-z]{3,}", f"{spellings} {patterns} per square feet garage bsmt size condition")
-    return frozenset([*found, *_LONG, *_LONG.values(), *_FILLERS, "id", "gr", "sq", "ft", "ms"]) - {
-        "de",
-        "la",
-        "or",
-        "ha",
-        "ac",
-    }
+    too_short = {"de", "la", "or", "ha", "ac"}  # they would cut many words that are none of ours
+    return frozenset([*found, *_LONG, *_LONG.values(), *_FILLERS, "id", "gr", "sq", "ft", "ms"]) - too_short
 
 
 @lru_cache(maxsize=8192)

@@ -139,10 +139,8 @@ def numbers(cells: pl.Series, mark: str | None = ".", unit: str | None = None, s
     own = _column_mark(cells) or mark
     bare = cells.str.strip_chars("$€£ \u00a0")
     if own == ",":
-        simple, bare = (
-            bare.str.contains(r"^-?([0-9]+|[0-9]{1,3}(\.[0-9]{3})+)(,[0-9]+)?$"),
-            bare.str.replace_many({".": "", ",": "."}),
-        )
+        simple = bare.str.contains(r"^-?([0-9]+|[0-9]{1,3}(\.[0-9]{3})+)(,[0-9]+)?$")
+        bare = bare.str.replace_many({".": "", ",": "."})
     else:
         simple = bare.str.contains(r"^-?([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)" + (r"(\.[0-9]+)?$" if own else "$"))
         bare = bare.str.replace_all(",", "", literal=True)

@@ -133,16 +133,13 @@ def _narrowed(sales: Sales, keywords: Mapping[str, Any]) -> Sales:
     """The sales up to `as_of`. Any other option is refused, unless it is how they were read."""
     same_file = keywords.get("config") == sales.options.config
     options, rules = settings({**keywords, "config": None} if same_file else keywords)
-    usual = vars(ReadOptions())
-    met = {"as_of", "config", *["use"] * all(map(sales.schema.column, options.use))}
+    usual, before = vars(ReadOptions()), vars(sales.options)
+    met = {"as_of", "config", "join", *["use"] * all(map(sales.schema.column, options.use))}
     late = [
-        name
-        for name, given in vars(options).items()
-        if name not in met
-        and given is not usual[name]
-        and (name == "join" or given not in (usual[name], vars(sales.options)[name]))
+        name for name, given in vars(options).items() if name not in met and given not in (usual[name], before[name])
     ]
-    if late := late or ["config"] * (rules not in (Rules(), sales.rules)):
+    late += ["join"] * (options.join is not None) + ["config"] * (rules not in (Rules(), sales.rules))
+    if late:
         raise ToftError(
             f"`{late[0]}` says how to read sales, and these are read already. "
             "Give it to `read_sales` with the files or the frame, or pass those here."

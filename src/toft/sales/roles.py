@@ -149,10 +149,8 @@ def _whole(found: dict[str, str]) -> dict[str, str]:
     """Without half a pair of coordinates, or parts of a role that is whole or lacks its first part."""
     if ("latitude" in found) != ("longitude" in found):
         found = {role: header for role, header in found.items() if role not in ("latitude", "longitude")}
-    if names.ranks(found.get("sale_year", "")).get("sale_year") == names.DOUBTFUL and not {
-        "year_built",
-        "sale_month",
-    } & set(found):
+    doubtful = names.ranks(found.get("sale_year", "")).get("sale_year") == names.DOUBTFUL
+    if doubtful and "year_built" not in found and "sale_month" not in found:
         found = {role: header for role, header in found.items() if role != "sale_year"}  # it may be the year built
     spare = {part for role, parts in PARTS.items() if role in found or parts[0] not in found for part in parts}
     return {role: header for role, header in found.items() if role not in spare}

@@ -97,15 +97,8 @@ def _not_home(columns: Columns) -> pl.Series:
 def _several_parcels(columns: Columns) -> pl.Series:
     limits = {"parcels": 1, "several": 0}
     headers = columns.cells.frame.columns
-    return _any(
-        columns,
-        {
-            header: _more_than(limit)
-            for header in headers
-            for name, limit in limits.items()
-            if names.is_named(header, name)
-        },
-    )
+    named = ((header, limit) for header in headers for name, limit in limits.items() if names.is_named(header, name))
+    return _any(columns, {header: _more_than(limit) for header, limit in named})
 
 
 def _unfair(columns: Columns) -> pl.Series:

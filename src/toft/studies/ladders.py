@@ -83,10 +83,8 @@ def fitted_ladders(level: Level, sales: Encoded) -> tuple[FittedLadder, ...]:
         terms = [term for term in level.design.terms if term.kind == "fact" and term.subject == rule.column]
         rows = mean_rows(level, terms, (_standing(homes, at, position) for position in ladder.positions))
         effects, sds = rows @ level.posterior.effects, gap_sds(level.covariance(rows))
-        effects, reach = (
-            effects - effects[ladder.reference],
-            special.ndtri((1 + CONFIDENCE) / 2) * sds[ladder.reference],
-        )
+        effects = effects - effects[ladder.reference]
+        reach = special.ndtri((1 + CONFIDENCE) / 2) * sds[ladder.reference]
         wrong = np.triu(effects[:, None] - effects) * {"rising": 1, "falling": -1, None: 0}[rule.order]
         scores = wrong * np.outer(count > 0, count > 0) / np.maximum(sds, 1e-9)
         worst = np.unravel_index(scores.argmax(), scores.shape)

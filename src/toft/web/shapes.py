@@ -8,6 +8,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
 
 _LONGEST = 5000
+_CRS = r"^(EPSG|epsg|ESRI|esri):[0-9]{4,6}$"  # PROJ's other forms can name files
 
 
 def _fact(given: Any) -> Any:
@@ -121,9 +122,7 @@ class Reading(Shape):
     """Whether 01/02/2024 has the day or the month first."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the numbers do not show it."""
-    crs: str | None = Field(
-        default=None, pattern=r"^(EPSG|epsg|ESRI|esri):[0-9]{4,6}$"
-    )  # PROJ's other forms can name files
+    crs: str | None = Field(default=None, pattern=_CRS)
     """The system of projected coordinates, such as `EPSG:2285`."""
     sheet: Text | None = None
     """The sheet of a workbook."""

@@ -70,10 +70,8 @@ def start(marginal: Marginal, rng: np.random.Generator) -> tuple[State, tuple[Pr
     centre, noises = np.tile(sets.middle, CHAINS), np.tile(noises, CHAINS)
     scattered = sets.draw(CHAINS, rng)
     first = np.where(np.isfinite(marginal.factor(scattered, noises).log_density), scattered, centre)
-    return State(first, noises, pools.draw(CHAINS, rng), *marginal.factor(first, noises).draw(chains, rng)), (
-        sets,
-        pools,
-    )
+    state = State(first, noises, pools.draw(CHAINS, rng), *marginal.factor(first, noises).draw(chains, rng))
+    return state, (sets, pools)
 
 
 def _run(

@@ -26,14 +26,7 @@ async function toftMap(figure) {
   let view = data.views[chooser ? chooser.selectedIndex : data.view];
 
   const bounds = L.latLngBounds(data.bounds);
-  const map = L.map(frame, {
-    crs: data.plane ? L.CRS.Simple : L.CRS.EPSG3857,
-    minZoom: data.plane ? -20 : 0,
-    maxZoom: data.plane ? 2 : 19,
-    zoomSnap: 0,
-    fadeAnimation: false,
-    scrollWheelZoom: false,
-  });
+  const map = mapParts.map(frame, data.plane, { minZoom: data.plane ? -20 : 0, zoomSnap: 0, scrollWheelZoom: false });
   const fit = () => map.fitBounds(bounds, { animate: false });
   fit();
   // The wheel scrolls the page until the reader has clicked on the map.
@@ -128,15 +121,11 @@ async function toftMap(figure) {
 
   if (few) listings.addTo(map);
 
-  function element(tag, text) {
-    return Object.assign(document.createElement(tag), { textContent: text });
-  }
-
   function describe(i) {
     const parts = [format(dots.value[i] * data.dots.unit, 12)];
     if (dots.beds) parts.push(dots.beds[i] ? `${dots.beds[i]} bed` : "studio");
     if (dots.day) parts.push(new Date(dots.day[i] * 864e5).toISOString().slice(0, 10));
-    return element("div", parts.join(" · "));
+    return mapParts.text("div", parts.join(" · "));
   }
 
   function showListingsAt(latlng) {
@@ -149,35 +138,11 @@ async function toftMap(figure) {
     if (nearest < 0) return;
     const stack = [];
     for (let i = nearest; dots.row[i] === dots.row[nearest] && dots.column[i] === dots.column[nearest]; i++) stack.push(i);
-    const content = element("div", "");
-    if (stack.length > 1) content.append(element("strong", `${stack.length} ${data.noun} here`));
+    const content = mapParts.text("div");
+    if (stack.length > 1) content.append(mapParts.text("strong", `${stack.length} ${data.noun} here`));
     content.append(...stack.map(describe));
     const spot = toLatLng(dots.column[nearest] / data.dots.steps, dots.row[nearest] / data.dots.steps);
     L.popup({ maxHeight: 180 }).setLatLng(spot).setContent(content).openOn(map);
-  }
-
-  // The names come most important first, and each is drawn if it leaves room around those before it.
-  const names = L.layerGroup([], { attribution: data.plane ? "" : 'Names: <a href="https://www.geonames.org">GeoNames</a>' });
-  function placeNames() {
-    names.clearLayers();
-    const taken = [];
-    for (const [name, column, row] of data.places) {
-      const spot = toLatLng(column, row), middle = map.project(spot), half = L.point(3.4 * name.length + 10, 19);
-      const box = L.bounds(middle.subtract(half), middle.add(half));
-      if (taken.some((other) => other.intersects(box))) continue;
-      taken.push(box);
-      const icon = L.divIcon({ html: element("span", name), className: "map-place", iconSize: [0, 0] });
-      names.addLayer(L.marker(spot, { icon, interactive: false, keyboard: false }));
-    }
-  }
-
-  function drawLegend() {
-    legend.replaceChildren(...view.colours.map((colour, band) => {
-      const swatch = element("div", "");
-      swatch.style.background = colour;
-      swatch.append(element("span", view.labels[band] ?? ""));
-      return swatch;
-    }));
   }
 
   let pointer = null;
@@ -187,25 +152,22 @@ async function toftMap(figure) {
     readout.className = level ? "screen-only value" : "screen-only";
   }
 
-  const credit = '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors';
+  const places = data.places.map(([name, column, row]) => [name, toLatLng(column, row)]);
   const backgrounds = data.plane ? {} : {
     "No streets": L.layerGroup().addTo(map),
-    "Streets from OpenStreetMap (online)": L.tileLayer("https://tile.openstreetmap.org/{z}/{x}/{y}.png", { attribution: credit, maxZoom: 19 }),
-    "Streets from CARTO (online)": L.tileLayer("https://basemaps.cartocdn.com/light_all/{z}/{x}/{y}.png", { attribution: `${credit}, © CARTO`, maxZoom: 19 }),
+    "Streets from OpenStreetMap (online)": mapParts.streets(),
+    "Streets from CARTO (online)": L.tileLayer("https://basemaps.cartocdn.com/light_all/{z}/{x}/{y}.png", { attribution: `${mapParts.streetsCredit}, © CARTO`, maxZoom: 19 }),
   };
   const dotsName = data.dots.sampled ? `A sample of the ${data.noun}` : `The ${data.noun}`;
-  L.control.layers(backgrounds, { [dotsName]: listings, "Place names": names.addTo(map) }).addTo(map);
-  if (!data.plane) L.control.scale().addTo(map);
-  map.attributionControl.setPrefix('<a href="https://leafletjs.com">Leaflet</a>');
+  L.control.layers(backgrounds, { [dotsName]: listings, "Place names": mapParts.names(map, places, data.plane, [10, 19]) }).addTo(map);
 
   map.on("baselayerchange", ({ layer }) => surface.setOpacity(layer instanceof L.TileLayer ? 0.6 : 1));
   map.on("mousemove click", ({ latlng }) => read(latlng));
   map.on("click", ({ latlng }) => map.hasLayer(listings) && showListingsAt(latlng));
-  map.on("zoomend", placeNames);
   chooser?.addEventListener("change", () => {
     view = data.views[chooser.selectedIndex];
     surface.redraw();
-    drawLegend();
+    mapParts.legend(legend, view);
     if (pointer) read(pointer);
   });
   for (const event of ["beforeprint", "afterprint"]) {
@@ -216,8 +178,7 @@ async function toftMap(figure) {
       if (whole) fit();
     });
   }
-  placeNames();
-  drawLegend();
+  mapParts.legend(legend, view);
   figure.leaflet = map;
   figure.dataset.ready = "";
 }

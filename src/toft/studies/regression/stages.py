@@ -102,6 +102,5 @@ def _transformed(full: Equation, settings: Settings) -> tuple[Equation, Profile 
     power = likeliest.power if likeliest and settings.lambda_ is None else settings.lambda_
     scale = Scale(power)
     fit = full.fit.basis.fit(scale.apply(money))
-    return Equation(
-        full.encoding, scale, money, fit, f"boxcox({name}, {power:.4g})", settings.lambda_ is None
-    ), likeliest
+    response = f"boxcox({name}, {power:.4g})"
+    return Equation(full.encoding, scale, money, fit, response, settings.lambda_ is None), likeliest

@@ -5,18 +5,14 @@ import { dotsLayer } from "./dots.js";
 // `pick` gets the nearest sale's id, and the point itself unless it is on that sale's dot.
 export async function startMap(pick) {
   const about = JSON.parse(byId("about-map").textContent), frame = byId("map");
-  const map = L.map(frame, { crs: about.plane ? L.CRS.Simple : L.CRS.EPSG3857, minZoom: -20, maxZoom: about.plane ? 2 : 19, zoomSnap: 0.25, fadeAnimation: false });
+  const map = mapParts.map(frame, about.plane, { minZoom: -20, zoomSnap: 0.25 });
   map.fitBounds(about.bounds, { animate: false });
   map.setMinZoom(map.getZoom() - 2);
-  map.attributionControl.setPrefix('<a href="https://leafletjs.com">Leaflet</a>');
-  frame.parentElement.querySelector(".map-legend").append(...about.colours.map((colour, band) => {
-    const swatch = element("div", {}, element("span", {}, about.labels[band] ?? ""));
-    swatch.style.background = colour;
-    return swatch;
-  }));
+  mapParts.legend(frame.parentElement.querySelector(".map-legend"), about);
+
   const dots = dotsLayer(map, about, await (await ask(`/app/dots?stamp=${stamp}`)).arrayBuffer());
   dots.layer.addTo(map);
-  addNames(map, about);
+  mapParts.names(map, about.places, about.plane, [22, 26]);
   addButton(map, "Whole market", () => map.fitBounds(about.bounds, { animate: false }));
   if (!about.plane) addStreets(map);
 
@@ -74,30 +70,10 @@ function addButton(map, text, act) {
 
 // Streets come from another site, so they stay off until the user asks.
 function addStreets(map) {
-  const attribution = '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors';
-  const streets = L.tileLayer("https://tile.openstreetmap.org/{z}/{x}/{y}.png", { attribution, maxZoom: 19, referrerPolicy: "origin" });
+  const streets = mapParts.streets();
   const toggle = addButton(map, "Streets (online)", (button) => {
     button.ariaPressed = !map.hasLayer(streets);
     map[map.hasLayer(streets) ? "removeLayer" : "addLayer"](streets);
   });
   Object.assign(toggle, { ariaPressed: false, title: "Fetches the area in view from OpenStreetMap" });
-  L.control.scale().addTo(map);
-}
-
-// The names come most important first, and each is drawn if it is in view and has room.
-function addNames(map, { places, plane }) {
-  const names = L.layerGroup([], { attribution: plane ? "" : 'Names: <a href="https://www.geonames.org">GeoNames</a>' }).addTo(map);
-  function draw() {
-    names.clearLayers();
-    const taken = [], view = map.getBounds();
-    for (const [name, spot] of places.filter(([, spot]) => view.contains(spot))) {
-      const middle = map.project(spot), half = L.point(3.4 * name.length + 22, 26), box = L.bounds(middle.subtract(half), middle.add(half));
-      if (taken.some((other) => other.intersects(box))) continue;
-      taken.push(box);
-      const icon = L.divIcon({ html: element("span", {}, name), className: "map-place", iconSize: [0, 0] });
-      names.addLayer(L.marker(spot, { icon, interactive: false, keyboard: false, zIndexOffset: -1000 }));
-    }
-  }
-  map.on("moveend", draw);
-  draw();
 }
