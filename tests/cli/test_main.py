@@ -60,3 +60,9 @@ def test_an_absent_openmp_is_named(monkeypatch, market):
     monkeypatch.setattr(sys, "meta_path", [Broken, *sys.meta_path])
     with pytest.raises(toft.ToftError, match=r"libgomp1.*--no-trees"):
         toft.fit(market.sales.head(60))
+
+
+def test_text_that_the_output_cannot_encode_is_replaced(tmp_path):
+    (path := tmp_path / "sales.csv").write_text("price,city\n100,Łódź\n200,Łódź\n", encoding="utf-8")
+    words, narrow = [sys.executable, "-m", "toft", "check", path], os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"??d?" in subprocess.run(words, env=narrow, capture_output=True, check=True).stdout

@@ -46,6 +46,18 @@ WAYS = {
     "title": lambda town: "Sale price report; spring\nRegion:,North\n\n" + town.write_csv(),
     "notice": lambda town: under_header(town.write_csv(), '"Under local rules, some listings are not included"'),
     "units row": lambda town: under_header(town.write_csv(), "USD,,,,,sq ft,sq ft,,,,,,,"),
+    "notice in the last column": lambda town: under_header(
+        town.write_csv(), "," * 13 + "By the rules of this service some listings are not included"
+    ),
+    "units row over a notice": lambda town: under_header(
+        town.write_csv(), "USD,,,,,sq ft,sq ft\nSome listings are left out"
+    ),
+    "exponents": lambda town: town.with_columns(
+        pl.col("living_area").map_elements(lambda area: f"{area:.3E}", pl.String)
+    ).write_csv(),
+    "years with thousands points": lambda town: (
+        town.with_columns(grouped("year_built", ".")).rename({"year_built": "YrBlt"}).write_csv()
+    ),
     "trailer": lambda town: town.write_csv() + "\n,,,\nTotal,,,,,123456\nOver 500 results. Try zooming in.\n",
     "repeated header": lambda town: town.head(100).write_csv() + town.slice(100).write_csv(),
     "trailing separators": lambda town: town.write_csv(line_terminator=",\n"),

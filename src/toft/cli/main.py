@@ -1,6 +1,7 @@
 """The entry point. Each command lives in the module of its name, and imports its work when it runs."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -45,6 +46,8 @@ def build(names: Sequence[str] = COMMANDS) -> App:
 def start() -> int:
     """Run the command line in a process that does nothing else, and so can skip some work."""
     sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]  # or LightGBM spends a second importing it
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows, for one, has no → or λ
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main(sys.argv[1:])
     gc.freeze()  # or Python searches every module for garbage on its way out

@@ -125,8 +125,11 @@ def _not_rows(body: pl.DataFrame, headers: Sequence[str]) -> pl.Series:
     for index in range(max(body.height - 5, 0), body.height):
         if (cells := _filled(body.row(index))) and re.match(_TOTAL, cells[0]):
             found[index] |= first[index] == cells[0] != "Average" or 2 * len(cells) <= body.width
-    if _is_units_row(body):
-        found[0] = True
+    if body.width > 4 and len(filled) and filled[0] == 1:  # a notice under the header stays there if columns are moved
+        words = "".join(_filled(body.row(0)))[:200]
+        found[0] |= len(words.split()) > 8 and bool(_NOTICE.match(words))
+    if len(top := (~found.head(HEAD)).arg_true().head(2)) and _is_units_row(body[top]):
+        found[top[0]] = True
     return found
 
 

@@ -92,8 +92,8 @@ def number(cell: str, mark: str = ".", unit: str | None = None, strict: bool = F
         return None
     decimal = _mark_in(digits) or mark
     multiple = _MULTIPLES.get(re.sub(r"[^a-z].*", "", rest), 1.0) if unit == "money" else 1.0
-    if multiple > 1 and re.fullmatch(_GROUPED, digits) and (multiple > 1e3 or "." in digits):
-        decimal = digits[-4]
+    if re.fullmatch(_GROUPED, digits) and (found["power"] or multiple > 1e3 or (multiple > 1 and "." in digits)):
+        decimal = digits[-4]  # as in 2.700E+03 and 1.250M
     try:
         value = float(re.sub(rf"[^\d{decimal}]", "", digits).replace(",", ".") + (found["power"] or ""))
     except ValueError:
