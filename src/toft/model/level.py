@@ -60,7 +60,7 @@ class Level:
 
     def covariance(self, rows: sparse.csr_array) -> Floats:
         """Of the level at rows over all the design's columns, in squared log points."""
-        return self.noise * self.posterior.between(rows, rows)
+        return self.noise * self.posterior.among(rows)
 
     def leaving_out(self, sales: Ints | int, variance: Floats) -> tuple[Floats, Floats]:
         """The rank-one downdate for each of some sales, whose row x has this xᵀΣx: its gain, and its pull.

@@ -152,17 +152,19 @@ class Posterior:
         own = np.einsum("ij,ij->i", reduced, shared) + np.einsum("ij,ij->i", self.blocks.fold(rows.local), local)
         return Influence(self, shared, local.astype(shared.dtype), self.blocks.touched(rows.local), own)
 
-    def between(self, left: sparse.csr_array, right: sparse.csr_array) -> Floats:
-        """left · Σ · rightᵀ, for rows over all the columns. Unlike a row of the design, each may touch many blocks."""
+    def among(self, rows: sparse.csr_array, first: int | None = None) -> Floats:
+        """rows[:first] · Σ · rowsᵀ. These rows span all the columns, and each may touch many blocks."""
         width = len(self.covariance)
-        used = np.union1d(left[:, width:].indices, right[:, width:].indices)
-        reach, local = self.reach[used], [rows[:, width + used] for rows in (left, right)]
-        reduced = [rows[:, :width].toarray() - own @ reach for rows, own in zip((left, right), local, strict=True)]
-        # A⁻¹ is stored by position within each block; this is its part among the columns in use.
+        used, local = narrow(rows[:, width:])
+        reduced = rows[:, :width].toarray() - local @ self.reach[used]
+        # A⁻¹ is stored by position within each block. Take the part of it that lies among the columns in use.
         row, position = np.nonzero(self.inverse[used])
         column = self.blocks.starts[self.blocks.block[used[row]]] + position
-        inverse = sparse.csr_array((self.inverse[used[row], position], (row, column)), (len(used), len(self.inverse)))
-        return reduced[0] @ self.covariance @ reduced[1].T + (local[0] @ inverse[:, used] @ local[1].T).toarray()
+        at = np.searchsorted(used, column).clip(max=len(used) - 1)
+        inverse = sparse.csr_array(
+            (self.inverse[used[row], position] * (used[at] == column), (row, at)), (len(used),) * 2
+        )
+        return reduced[:first] @ self.covariance @ reduced.T + (local[:first] @ inverse @ local.T).toarray()
 
     def local_variances(self) -> Floats:
         """The diagonal of Σ over the local columns."""

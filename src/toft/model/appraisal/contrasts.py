@@ -39,11 +39,11 @@ class Excerpt:
     def of(cls, level: Level, homes: Encoded, own: int = -1) -> "Excerpt":
         """If `own` is a sale, it must be the last of `homes`, and the effects are those fitted without it."""
         design = level.design.rows(homes)
-        whole = sparse.hstack([design.shared, design.local], format="csr")
-        columns, rows = narrow(whole)
+        columns, rows = narrow(sparse.hstack([design.shared, design.local], format="csr"))
         effects = level.posterior.effects[columns]
         if own >= 0:
-            influence = level.posterior.between(whole[-1:], _placed(np.eye(len(columns)), columns, level))[0]
+            sale_then_each = _placed(np.vstack([rows[-1:].toarray(), np.eye(len(columns))]), columns, level)
+            influence = level.posterior.among(sale_then_each, first=1)[0, 1:]
             effects = effects - influence * level.leaving_out(own, rows[-1:] @ influence)[1]
         return cls(level, columns, rows.toarray() * level.masks.coarse[columns], effects)
 
