@@ -107,8 +107,8 @@ def test_derived_segments_are_kinds_and_villages_are_contiguous():
 
 
 def test_the_derived_taxonomy_never_sees_prices(market):
-    sales = market.sales.head(800).unique("parcel_id", keep="first")
-    shuffled = sales.with_columns(pl.col("price").shuffle(0))
+    sales = market.sales.head(800).unique("parcel_id", keep="first", maintain_order=True)
+    shuffled = sales.with_columns(pl.col("price").shuffle(3))
     ours, theirs = (
         fit(each, places="derived").encoder.places.locate(sales.cast({"living_area": float})).places
         for each in (sales, shuffled)

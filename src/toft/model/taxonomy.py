@@ -45,6 +45,8 @@ def derive(points: Floats, scores: Floats, rng: np.random.Generator) -> tuple[In
     profiles = group_means(scores, cell)
     profiles -= profiles.mean(axis=0)
     _, spreads, axes = np.linalg.svd(profiles, full_matrices=False)
+    # Rounding can flip an axis, which would number the same classes differently.
+    axes *= np.copysign(1, axes @ np.sqrt(1 + np.arange(axes.shape[1])))[:, None]
     kept = np.searchsorted(np.cumsum(spreads**2), _VARIANCE_KEPT * (spreads**2).sum()) + 1
     components = profiles @ axes[: min(kept, _MOST_COMPONENTS)].T
     village = agglomerate(components, np.bincount(cell), borders, largest)[cell]

@@ -146,7 +146,9 @@ def test_pooling_beats_least_squares_where_groups_are_thin(towns):
 def test_homes_are_matched_by_address_where_there_is_no_parcel_id(towns):
     addressed = towns.with_columns(address=pl.col("parcel_id").str.slice(1) + " Elm St").drop("parcel_id")
     assert means(fit(addressed, history=True)) == means(fit(towns, history=True))
-    assert "No home sold twice" in fit(towns.unique("parcel_id"), history=True, train=300).notes[-1]
+    assert (
+        "No home sold twice" in fit(towns.unique("parcel_id", maintain_order=True), history=True, train=300).notes[-1]
+    )
 
 
 @pytest.fixture(scope="module")
