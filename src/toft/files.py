@@ -21,11 +21,13 @@ def check_suffix(path: PathLike, suffixes: Sequence[str]) -> str:
     raise ToftError(f"Cannot write `{path}` in that format. Its name must end in {listed}.")
 
 
-def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
+def check_output(path: PathLike | None, inputs: Iterable[object] = (), suffixes: Sequence[str] = ()) -> None:
     """Refuse, before any work is done, an output that is a folder, an input, or a file in an input folder.
 
-    Of the `inputs`, and of any lists among them, only paths count.
+    Of the `inputs`, and of any lists among them, only paths count. The name must end in one of any `suffixes`.
     """
+    if path is not None and suffixes:
+        check_suffix(path, suffixes)
     if path is None or not Path(path).exists():
         return
     target = Path(path).resolve()

@@ -6,7 +6,7 @@ from typing import Literal
 from toft.cli.console import Json, Output, Seed, deliver, note, progress_bar
 from toft.cli.reading import Files, Reading
 from toft.errors import ToftError
-from toft.files import check_output, check_suffix
+from toft.files import check_output
 from toft.pages.output import check_page
 
 
@@ -89,10 +89,8 @@ def command(
     check_coverage(coverage)
     inputs = [files, homes, reading.inputs]
     check_page("bayes", output, inputs)
-    for path, suffixes in ((values, TABLES), (save_draws, DRAWS)):
-        if path:
-            check_output(path, inputs)
-            check_suffix(path, suffixes)
+    check_output(values, inputs, TABLES)
+    check_output(save_draws, inputs, DRAWS)
 
     with progress_bar() as progress:
         result = bayes(

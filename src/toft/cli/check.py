@@ -5,7 +5,7 @@ from pathlib import Path
 from toft.cli.console import Json, Seed, show
 from toft.cli.reading import Files, Reading
 from toft.errors import ToftError
-from toft.files import check_output, check_suffix
+from toft.files import check_output
 
 
 def command(
@@ -32,9 +32,8 @@ def command(
     from toft.sales.write import TABLES, write_frame
 
     reading = reading or Reading()
-    for output in filter(None, (clean, set_aside)):
-        check_suffix(output, TABLES)
-        check_output(output, [*files, *reading.inputs])
+    for output in (clean, set_aside):
+        check_output(output, [files, reading.inputs], TABLES)
     if clean and set_aside and clean.resolve() == set_aside.resolve():
         raise ToftError("`--clean` and `--set-aside` name the same file. Give each its own.")
     columns = read_columns(files, **reading.keywords())

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from toft.cli.console import Json, Output, Seed, deliver, note, progress_bar
 from toft.cli.reading import Files, Reading
 from toft.errors import ToftError
-from toft.files import check_output, check_suffix
+from toft.files import check_output
 from toft.pages.output import check_page
 
 
@@ -91,9 +91,8 @@ def command(
         raise ToftError("`--predict` and `--values` go together, as in `--predict homes.csv --values valued.csv`.")
     inputs = [files, predict, reading.inputs]
     check_page("regression", output, inputs)
+    check_output(values, inputs, TABLES)
     if values:
-        check_output(values, inputs)
-        check_suffix(values, TABLES)
         check_coverage(coverage)
     options = reading.keywords()
     if "screen" in options and screen:

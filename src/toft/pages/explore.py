@@ -17,7 +17,7 @@ _ALWAYS = ("living_area", "beds", "baths")
 
 def write(result: Exploration, path: Path) -> None:
     sales, frame = result.sales, result.sales.frame
-    place = next((one for one in result.places if one.column == main_place(frame)), None)
+    place = {one.column: one for one in result.places}.get(main_place(frame))
     varied = [feature for feature in result.features if feature.levels > 1]
     shown = sorted(varied, key=lambda feature: feature.column not in _ALWAYS)[:_MOST_AGAINST_PRICE]
     numbers = [feature for feature in shown if feature.numeric and feature.levels > 2]

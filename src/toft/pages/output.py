@@ -5,15 +5,14 @@ from importlib import import_module
 from pathlib import Path
 
 from toft.errors import ToftError
-from toft.files import PathLike, check_output, check_suffix
+from toft.files import PathLike, check_output
 from toft.tables import Result
 
 
 def check_page(page: str, path: PathLike | None, inputs: Iterable[object] = ()) -> None:
     """Refuse, before any work is done, a name that this kind of result cannot be saved under."""
     if path is not None:
-        check_output(path, inputs)
-        check_suffix(path, import_module(f"toft.pages.{page}").SUFFIXES)
+        check_output(path, inputs, import_module(f"toft.pages.{page}").SUFFIXES)
 
 
 def write(result: Result, path: PathLike) -> None:

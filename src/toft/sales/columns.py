@@ -52,15 +52,14 @@ class Columns:
 
         A role that is split over several columns is added under its name in `roles`.
         """
-        facts = self.facts
         role_of = {header: role for role, header in self.roles.items()}
-        typed = {cells.name: self._typed(cells, role_of.get(cells.name), facts) for cells in self.cells.frame}
+        typed = {cells.name: self._typed(cells, role_of.get(cells.name)) for cells in self.cells.frame}
         return pl.DataFrame(
-            typed | {header: facts.role(role) for header, role in role_of.items() if header not in typed}
+            typed | {header: self.facts.role(role) for header, role in role_of.items() if header not in typed}
         )
 
-    def _typed(self, cells: pl.Series, role: str | None, facts: Facts) -> pl.Series:
-        mark = self.options.decimal
+    def _typed(self, cells: pl.Series, role: str | None) -> pl.Series:
+        mark, facts = self.options.decimal, self.facts
         if role in MONEY_ROLES:
             return numbers(cells, mark, "money")
         if role in self.units:

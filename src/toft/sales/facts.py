@@ -11,6 +11,7 @@ import polars as pl
 from toft.errors import ToftError
 from toft.numerics.arrays import Floats
 from toft.sales import labels, names
+from toft.sales.cells import each, text
 from toft.sales.dates import date_order, dates, month_number
 from toft.sales.numbers import LARGE_UNITS, SQUARE_METRES, numbers
 from toft.sales.options import ReadOptions
@@ -111,9 +112,9 @@ class Facts:
     def written_coordinates(self) -> tuple[Floats, Floats]:
         """North and east as the file has them. NaN is unknown."""
         if "point" in self.found:
-            text = labels.text(self.cells[self.found["point"]])
-            first, second = (text.str.extract(POINT, group).cast(pl.Float64).to_numpy() for group in (2, 3))
-            east_first = text.str.contains("(?i)point").fill_null(False).to_numpy()
+            points = text(self.cells[self.found["point"]])
+            first, second = (points.str.extract(POINT, group).cast(pl.Float64).to_numpy() for group in (2, 3))
+            east_first = points.str.contains("(?i)point").fill_null(False).to_numpy()
             return np.where(east_first, second, first), np.where(east_first, first, second)
         north, east = (self._coordinate(self.cells[self.found[role]]) for role in ("latitude", "longitude"))
         return north, east
@@ -147,7 +148,7 @@ class Facts:
         year = _series(self.amounts("sale_year")).cast(pl.Int64, strict=False)
         if "sale_month" not in self.found:
             return dates(year)
-        month = labels.each(self.cells[self.found["sale_month"]], month_number, pl.Int64)
+        month = each(self.cells[self.found["sale_month"]], month_number, pl.Int64)
         day: pl.Series | int = 15
         if "sale_day" in self.found:
             day = _series(self.amounts("sale_day")).cast(pl.Int64, strict=False).fill_null(15)

@@ -100,7 +100,7 @@ def _homes(cells: Cells, schema: Schema, options: ReadOptions) -> Homes:
         replace(schema, decimal=mark) if (mark := file_mark(table, found)) not in (None, schema.decimal) else schema
     )
     values = read_values(Facts(table.to_dict(), found, written, options), extras)
-    features = [*(role for role in schema.roles if role in FEATURE_ROLES), *schema.extras]
+    features = schema.feature_columns
     if absent := [schema.roles.get(name, name) for name in features if name not in values]:
         listed = ", ".join(f"`{name}`" for name in absent[:8])
         if not any(name in values for name in (*features, "parcel_id", "address")):

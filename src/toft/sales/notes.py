@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from toft.sales import labels, names
+from toft.sales import names
+from toft.sales.cells import each, is_absent, text
 from toft.sales.facts import Facts
 from toft.sales.numbers import LARGE_UNITS, numbers
 from toft.sales.schema import UNIT_NAMES
@@ -12,10 +13,10 @@ def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:
     """The cells that hold something, other than a zero, but gave no value."""
     if values.null_count() == cells.null_count() or values.dtype not in (pl.Float64, pl.Date):
         return cells.clear()
-    lost = labels.text(cells.filter(values.is_null())).drop_nulls()
+    lost = text(cells.filter(values.is_null())).drop_nulls()
     figures = numbers(lost)
     wrong = figures.ne_missing(0) if values.dtype == pl.Date else figures.is_null()
-    return lost.filter(wrong & ~labels.each(lost, labels.is_absent, pl.Boolean))
+    return lost.filter(wrong & ~each(lost, is_absent, pl.Boolean))
 
 
 def unreadable_note(cells: pl.Series, values: pl.Series) -> list[str]:

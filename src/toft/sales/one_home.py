@@ -42,9 +42,7 @@ def home_from_facts(facts: Mapping[str, Any], schema: Schema) -> Homes:
             if rank < names.LIKE and role not in ("deed", "unit", "rent")
         ]
         if not sure:
-            raise unknown(
-                "fact", name, [*(role for role in schema.roles if role in FEATURE_ROLES), *schema.extras, *ALWAYS]
-            )
+            raise unknown("fact", name, [*schema.feature_columns, *ALWAYS])
         if sure[0] in found:
             raise ToftError(f"`{name}` and `{found[sure[0]]}` both give `{sure[0]}`. Keep one.")
         found[sure[0]] = name

@@ -61,9 +61,8 @@ def _bears_out(role: str, cells: pl.Series, rank: int) -> bool:
     if not len(seen):
         return False
     if role in _RANGES:
-        whole = (
-            role in ("price", "living_area", "year_built", "sale_year") and cells.dtype == pl.String
-        )  # where 1.250 is in thousands
+        # Written in these roles, 1.250 is in thousands.
+        whole = role in ("price", "living_area", "year_built", "sale_year") and cells.dtype == pl.String
         values = numbers(seen, None if whole else ".", "money" if "price" in role else None)
         if _share(values) < 0.5 or not seen.str.contains(r"\d").any():
             return False

@@ -93,6 +93,11 @@ class Schema:
         return column if column in self.extras else role_label(column)
 
     @property
+    def feature_columns(self) -> list[str]:
+        """The columns of a frame that describe a home."""
+        return [*(role for role in self.roles if role in FEATURE_ROLES), *self.extras]
+
+    @property
     def own_facts(self) -> list[str]:
         """The columns that describe a home, its place apart."""
         return [*(role for role in (*NUMBER_ROLES, "property_type") if role in self.roles), *self.extras]
