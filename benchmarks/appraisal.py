@@ -8,11 +8,12 @@ DATA holds `markets/NAME.csv.gz`. Without it, the bundled sales are used. The ho
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from timing import timed
 
 import toft
 from toft.sales.bundled import bundled_sales
@@ -31,12 +32,7 @@ def command_seconds(model, facts) -> float:
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := Path(folder, "market.toft"))
         words = [Path(sys.executable).with_name("toft"), "appraise", path, *(f"{n}={v}" for n, v in facts.items())]
-        times = []
-        for _ in range(3):
-            start = time.perf_counter()
-            subprocess.run(words, check=True, capture_output=True)
-            times.append(time.perf_counter() - start)
-    return min(times)
+        return timed(lambda: subprocess.run(words, check=True, capture_output=True), 3).wall
 
 
 def measure(name: str, source, count: int) -> tuple[tuple, tuple]:
@@ -46,9 +42,7 @@ def measure(name: str, source, count: int) -> tuple[tuple, tuple]:
     homes = sales.frame.filter(held).rename({"sale_date": "valuation_date"}).drop("price")
     values, figures = model.value(homes), []
     for facts, value in zip(homes.iter_rows(named=True), values.iter_rows(named=True), strict=True):
-        wall, cpu = time.perf_counter(), time.process_time()
-        one = model.appraise(facts)
-        times = time.perf_counter() - wall, time.process_time() - cpu
+        one, *times = timed(partial(model.appraise, facts))
         unequal = max(abs(getattr(one, field) - value[field]) for field in ("value", "low", "high"))
         figures.append((misfit(one), unequal, abs(one.indication / one.value - 1), one.listed_weight, *times))
     misfits, unequal, gaps, weights, wall, cpu = np.array(figures).T

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from splits import markets
 
 from toft import bayes, read_sales
 
@@ -46,13 +47,12 @@ def row(name, parts, rivals, **grouping):
 
 
 def main(data):
-    paths = {"bayes_sales": data / "oracles/bayes_sales.csv"}
-    paths |= {path.name.split(".")[0]: path for path in sorted((data / "markets").glob("*.csv.gz"))}
-    markets = {name: cuts(read_sales(path, screen=False)) for name, path in paths.items()}
+    paths = {"bayes_sales": data / "oracles/bayes_sales.csv"} | markets(data / "markets")
+    samples = {name: cuts(read_sales(path, screen=False)) for name, path in paths.items()}
     for clusters, rivals in ((20, list(RIVALS)), (100, list(RIVALS)[:3])):
         print(f"\n| {clusters} clusters | Least squares | {' | '.join(rivals)} | Log score | Coverage |")
         print("|---" * (len(rivals) + 4) + "|")
-        for name, parts in markets.items():
+        for name, parts in samples.items():
             if "latitude" in parts[0].frame.columns:
                 row(name, parts, rivals, group="clusters", clusters=clusters)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from rich.console import Console
+from splits import markets
 from timing import timed
 
 import toft
@@ -109,16 +110,10 @@ def dirty_prices():
 
 def screening(folder):
     rows = []
-    for path in sorted(folder.glob("*.csv.gz")):
+    for name, path in markets(folder).items():
         sales = read_sales(path)
         rows.append(
-            (
-                path.name.split(".")[0],
-                sales.rows_read,
-                sales.aside.height,
-                sales.aside.height / sales.rows_read,
-                len(sales.ignored),
-            )
+            (name, sales.rows_read, sales.aside.height, sales.aside.height / sales.rows_read, len(sales.ignored))
         )
     return Table(
         "Screening", {"Market": "", "Rows": ",", "Set aside": ",", "Share": ".2%", "Columns ignored": ","}, rows

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from timing import timed
 
 import toft
 from toft.numerics.threads import threads
@@ -40,9 +41,7 @@ def post(connection: HTTPConnection, path: str, body: dict) -> dict:
 
 
 def milliseconds(job, *arguments) -> float:
-    start = time.perf_counter()
-    job(*arguments)
-    return 1000 * (time.perf_counter() - start)
+    return 1000 * timed(lambda: job(*arguments)).wall
 
 
 def one_at_a_time(port: int, model, homes: list[dict]) -> list[tuple]:
