@@ -55,7 +55,7 @@ def kinds(scratch):
         "types": (sales.select(*dated, property_type="kind"), {}),
         "regions": (sales.select(*located, "county"), {"rungs": {"region": "county"}}),
         "derived": (sales.select(*located, "year_built"), {"places": "derived"}),
-        "plane": (plane.select(located), {"estimator": "difference"}),
+        "plane": (plane.select(located), {"estimator": "difference", "coordinate_unit": "m"}),
     }
 
 

@@ -1,7 +1,6 @@
 """Places, codes, units and personal text: what becomes of the columns that a header does not settle."""
 
 import io
-import re
 import zipfile
 
 import numpy as np
@@ -217,13 +216,11 @@ def test_personal_text_stays_out_under_any_header(town):
     assert "c1" in toft.read_sales(town.with_columns(c1=personal["c1"]), use=["c1"]).schema.extras
 
 
-def test_a_model_stores_no_rare_text_and_prints_no_miles_for_a_plane(town, edited, tmp_path):
+def test_a_model_stores_no_rare_text(town, edited, tmp_path):
     table = town.head(40).with_columns(
         roof=drawn(["Shingle", "Tile"], 40),
         view=drawn(["Lake, Park", "Lake", "Park, River"], 40),
         fee=drawn(["100", "250", "310"], 40),
-        latitude=pl.col("latitude") * 1e5,
-        longitude=pl.col("longitude") * 1e5,
     )
     table = edited(table, [0], roof="ask Zorvek", view="Lake, Lunqui", fee="ring Tashmor")
     table = edited(table, [1], roof="Slate")
@@ -239,9 +236,6 @@ def test_a_model_stores_no_rare_text_and_prints_no_miles_for_a_plane(town, edite
     again = extended(model.record.as_sales(), Cells.whole(table.drop("parcel_id", *POINTS), "again"))
     assert len(again) == 40
     assert "without its own sale" in model.value(table.head(1))["flags"][0]
-    shown = str(model.appraise(**table.select(*POINTS, "living_area").row(2, named=True)))
-    assert " map" in shown  # "map units" wraps in a cell of the grid
-    assert not re.search(r"\d mi\b", shown)
 
 
 @pytest.mark.parametrize(

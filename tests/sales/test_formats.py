@@ -203,7 +203,7 @@ def test_degrees_and_projected_coordinates_are_never_mixed(town, clean):
     with pytest.raises(ToftError, match="40 homes are projected"):
         read_homes(projected, clean.schema)
     with pytest.raises(ToftError, match="are in degrees"):
-        read_homes(town, read_sales(projected).schema)
+        read_homes(town, read_sales(projected, coordinate_unit="ft").schema)
 
 
 @pytest.mark.parametrize(

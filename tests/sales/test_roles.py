@@ -92,7 +92,7 @@ def test_projected_coordinates(town):
         town["longitude"].to_numpy(), town["latitude"].to_numpy()
     )
     feet = town.drop("latitude", "longitude").with_columns(lat=north, long=east)
-    plane = read_sales(feet)
+    plane = read_sales(feet, coordinate_unit="ft")
     assert plane.schema.plane and "`crs=" in plane.summary()
     assert np.allclose(plane.frame["latitude"], north)
     assert np.allclose(read_sales(feet, crs="EPSG:2249").frame["latitude"], town["latitude"], atol=1e-7, rtol=0)

@@ -74,7 +74,7 @@ def test_the_workbook_is_of_the_appraisal_on_the_screen(client, model, home):
 def test_bare_markets_have_screens(connect, market, kept):
     sales = market.sales[:60].with_columns(north=pl.col("latitude") * 111e3, east=pl.col("longitude") * 85e3)
     columns = {"latitude": "north", "longitude": "east"} if "north" in kept else {}
-    with connect(toft.fit(sales.select("price", *kept), trees=False, column=columns)) as client:
+    with connect(toft.fit(sales.select("price", *kept), trees=False, column=columns, coordinate_unit="m")) as client:
         assert ('id="map"' in client.get("/").text) == bool(columns)
         assert client.get("/app/dots").status_code == (200 if columns else 404)
         assert client.get("/homes").status_code == client.get("/docs").status_code == 200

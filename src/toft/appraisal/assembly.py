@@ -201,6 +201,7 @@ def _with_wording(model: Model, currency: str, asked: AppraiseOptions, appraisal
     return replace(
         appraisal,
         addresses=model.sales.select("^(address|latitude|longitude)$"),
+        plane=model.schema.plane,
         labels={name: label(name) for name in names},
         currency=currency,
         area_unit=model.schema.area_symbol,

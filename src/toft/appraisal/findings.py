@@ -222,7 +222,7 @@ class Findings:
         listed_weight: The listed comps' share of the weight of all the sales in the value.
         other_features: The features that share the line of that name.
         reconciliation: The comps' indication, and then the money of each step from it to the value.
-        distance_unit: The unit in which to show distances: "mi", "km" or "map units".
+        distance_unit: The unit in which to show distances: "mi" or "km".
         search: How the comps were found, in words.
         history: The subject's own sales.
         sale: The id of the sale that stands for the subject, if it has sold. Pass it as `sale` to keep this home.
@@ -282,10 +282,12 @@ class Findings:
     # sales, to name a map's streets. The other has the sales behind the time adjustment.
     addresses: InitVar[Any] = field(default=None, kw_only=True)
     market_sales: InitVar[Any] = field(default=None, kw_only=True)
+    plane: InitVar[float] = field(default=0.0, kw_only=True)  # the unit of those points, as in a `Schema`
 
-    def __post_init__(self, addresses: Any, market_sales: Any) -> None:
+    def __post_init__(self, addresses: Any, market_sales: Any, plane: float) -> None:
         object.__setattr__(self, "addresses", addresses)
         object.__setattr__(self, "market_sales", market_sales)
+        object.__setattr__(self, "plane", plane)
 
     @property
     def asking_price(self) -> float | None:

@@ -17,7 +17,7 @@ from toft.labels import label, label_in_sentence
 from toft.model import SEPARATOR, Flag, FlagKind
 from toft.sales import MONEY_ROLES
 from toft.tables import Table, cell
-from toft.valuation import MAP_UNITS, METRES
+from toft.valuation import METRES
 
 # The labels of the grid's rows that are not adjustments.
 PRICE = "Sale price"
@@ -317,7 +317,7 @@ def distance(comp: Comp, unit: str) -> str | None:
     """Write how far a comp is from the subject, or else the smallest place that the two share."""
     if comp.distance is None:
         return comp.nearness
-    return f"{comp.distance:,.0f} {unit}" if unit == MAP_UNITS else f"{comp.distance / METRES[unit]:.2f} {unit}"
+    return f"{comp.distance / METRES[unit]:.2f} {unit}"
 
 
 def _adjustment_line(appraisal: Findings, comps: Sequence[Comp], line: str) -> GridLine:

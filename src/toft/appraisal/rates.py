@@ -147,7 +147,7 @@ def _groups(differences: Differences, line: str) -> list:
     placement = differences.encoded.placement
     names = [codes for name, codes in placement.names.items() if name in PLACE_ROLES]
     metres = np.hypot(*(placement.points - placement.points[0]).T)
-    is_next_door = (metres <= _NEXT_DOOR) & (not differences.model.schema.plane)
+    is_next_door = metres <= _NEXT_DOOR
     villages = np.where(is_next_door, placement.places[0, VILLAGE], placement.places[:, VILLAGE])
     return list(map(tuple, np.column_stack([villages, *names]).tolist()))
 

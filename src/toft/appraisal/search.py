@@ -16,7 +16,6 @@ from toft.sales.parse import number
 from toft.valuation import (
     DAYS_A_MONTH,
     DISTANCE,
-    MAP_UNITS,
     METRES,
     MONTHS,
     NEAR,
@@ -52,8 +51,6 @@ def _metres(model: Model, within: str | float) -> float:
     size = number(length["size"], model.schema.decimal) if length else None
     if length is None or unit not in _LENGTH_UNITS or not size:
         raise ToftError(Option("within", within), " needs a distance, such as 0.5mi, 800m or 2km.", field="within")
-    if model.schema.plane and length["unit"]:
-        raise ToftError("The coordinates' unit is unknown, so give a bare number in that unit.", field="within")
     return size * _LENGTH_UNITS[unit]
 
 
@@ -125,7 +122,5 @@ def area_in_words(model: Model, subject: SubjectHomes, distance: float, most_met
         place = dict(zip(DISTANCE.limits, named_places(model, subject.frame), strict=False)).get(distance)
         return f"in the same {place_in_words(model, place, subject.frame)}" if place else "anywhere in the market"
     unit = distance_unit(model)
-    if unit == MAP_UNITS:
-        return "nearby" if distance == 1 else "further away"
     length = min(distance * NEAR[unit], most_metres / METRES[unit])
     return "at any distance" if length == inf else f"within {length:.3g} {unit}"

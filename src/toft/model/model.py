@@ -171,7 +171,7 @@ class Model(Result):
 
     @cached_property
     def register(self) -> Register:
-        return Register(self.sales, self.comps.home)
+        return Register(self.sales, self.comps.home, self.schema.plane)
 
     @cached_property
     def area_parts(self) -> list[str]:

@@ -15,7 +15,7 @@ import polars as pl
 from toft.messages import Message, Option, Part, ToftError
 from toft.options import LadderRule, ReadOptions, Rules, Settings, declared
 from toft.sales import BareLot, Sales, Schema, of_land
-from toft.sales.columns import without_rare_levels
+from toft.sales.columns import Facts, shown_coordinate_unit, without_rare_levels
 from toft.tables import plain
 
 MODEL_VERSION = 3
@@ -111,6 +111,9 @@ class Record:
         schema = _from_json(Schema, parts["schema"])
         if missing := {"price", *schema.feature_columns} - set(sales.columns):
             raise ValueError(f"The sales lack {missing}.")
+        if schema.plane is True:  # formats 1 and 2 kept no unit
+            facts = Facts(sales.to_dict(), {role: role for role in schema.roles}, schema, ReadOptions())
+            schema = replace(schema, plane=shown_coordinate_unit(facts) or 1.0)
         settings = _from_json(Settings, parts["settings"])
         ladders = tuple(_from_json(LadderRule, _with_tuples(rule)) for rule in settings.rules)
         account = parts["account"]

@@ -70,7 +70,7 @@ def _fit_stages(record: Record, frame: pl.DataFrame, progress: Progress) -> tupl
     """
     settings = record.settings
     progress("Finding places and ladders", 0.05)
-    home = number_homes(frame)
+    home = number_homes(frame, record.schema.plane)
     record, frame = scored(record, frame, home)
     encoder = Encoder.learn(frame, record.schema, settings, home)
     sales = encoder.encode_sales(frame)

@@ -1,4 +1,4 @@
-"""Degrees to metres and back."""
+"""Coordinates to metres and back."""
 
 from dataclasses import dataclass
 
@@ -47,11 +47,26 @@ class Plane:
         return np.degrees(lat), (np.degrees(lon) + self.longitude + 180) % 360 - 180
 
 
-def on_plane(plane: Plane | None, north: Floats, east: Floats) -> Floats:
-    """Points east and north, shape (n, 2). Coordinates with no `plane` are projected already."""
-    return plane.metres(north, east) if plane else np.column_stack([east, north])
+@dataclass(frozen=True)
+class Grid:
+    """The plane of coordinates that are projected already. One unit of them is `unit` metres."""
+
+    unit: float
+
+    def metres(self, north: Floats, east: Floats) -> Floats:
+        """Metres east and north of the origin, shape (n, 2)."""
+        return self.unit * np.column_stack([east, north])
+
+    def degrees(self, points: Floats) -> tuple[Floats, Floats]:
+        """Northings and eastings of points given in metres, which stand in for their latitudes and longitudes."""
+        return points[:, 1] / self.unit, points[:, 0] / self.unit
 
 
-def flattened(north: Floats, east: Floats, projected: bool) -> Floats:
-    """Points on the plane at their own middle, unless they are `projected` already."""
-    return on_plane(None if projected else Plane.around(north, east), north, east)
+def plane_of(north: Floats, east: Floats, unit: float) -> Plane | Grid:
+    """The plane for some points. `unit` is the metres in one unit of projected coordinates, or 0 for degrees."""
+    return Grid(float(unit)) if unit else Plane.around(north, east)
+
+
+def flattened(north: Floats, east: Floats, unit: float) -> Floats:
+    """Metres east and north on the points' own plane, shape (n, 2). `unit` is as for `plane_of`."""
+    return plane_of(north, east, unit).metres(north, east)

@@ -48,6 +48,7 @@ class SalesKeywords(TypedDict, total=False):
     use: Sequence[str] | None
     numbers: Sequence[str] | None
     keep: Sequence[str] | None
+    coordinate_unit: Literal["ft", "m"] | None
     price_scale: Literal["high", "low"] | None
     as_of: date | str | None
     listings: bool | None
@@ -104,6 +105,7 @@ class FitKeywords(TypedDict, total=False):
     use: Sequence[str] | None
     numbers: Sequence[str] | None
     keep: Sequence[str] | None
+    coordinate_unit: Literal["ft", "m"] | None
     price_scale: Literal["high", "low"] | None
     as_of: date | str | None
     listings: bool | None

@@ -91,6 +91,9 @@ class ReadOptions(HomesOptions):
         (), "Read this feature as numbers, where Toft would take it for a category.", adds=True, web=True
     )
     keep: Sequence[str] = option((), "Keep the sales that would be set aside for this reason.", adds=True, web=True)
+    coordinate_unit: Literal["ft", "m"] | None = option(
+        None, "The unit of projected coordinates, where neither the file nor a system says.", web=True
+    )
     price_scale: Literal["high", "low"] | None = option(
         None, "Which prices to use, where a file has two scales, such as sales and rents.", web=True
     )

@@ -80,8 +80,6 @@ def _name_places(ax: Axes, result: Map, inch: float) -> None:
 
 def _scale_bar(ax: Axes, result: Map) -> None:
     raster = result.surface.raster
-    if raster.projection.meridian is None:
-        return
     rows, columns = raster.shape
     pixel = raster.step * float(raster.projection.scale(raster.y).mean())
     lengths = np.outer(10.0 ** np.arange(1, 7), [1, 2, 5]).ravel()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from toft.numerics.metres import Plane, on_plane
+from toft.numerics.metres import plane_of
 from toft.numerics.smoothing import Projection
 from toft.sales.addresses import street_labels
 
@@ -61,9 +61,9 @@ def name_streets(chart: "Chart", result: "Appraisal", metres_a_unit: float) -> N
         return
     comps = [comp for comp in (*result.comps, *(result.competition or ())) if comp.offset]
     known = np.array([[comps[0].latitude], [comps[0].longitude]])
-    plane = None if result.distance_unit == "map units" else Plane(*known[:, 0])
-    points = on_plane(plane, homes["latitude"].to_numpy(), homes["longitude"].to_numpy())
-    points = points - on_plane(plane, *known) + comps[0].offset
+    plane = plane_of(known[0], known[1], vars(result)["plane"])
+    points = plane.metres(homes["latitude"].to_numpy(), homes["longitude"].to_numpy())
+    points = points - plane.metres(*known) + comps[0].offset
     near = ((points > corners[0] - _MARGIN) & (points < corners[1] + _MARGIN)).all(axis=1)
     labels = street_labels(homes["address"].filter(near), points[near])
 

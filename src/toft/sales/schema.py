@@ -60,8 +60,8 @@ class Schema:
     In a frame of sales or homes, roles go by their role names and extras by their original headers. Numbers are
     Float64, dates Date, categories and places String, and tokens List(String). Unknown is null.
 
-    `living_area` and `lot_area` are both in `area_unit`. If `plane` is set, `longitude` and `latitude` hold an
-    easting and a northing, not degrees.
+    `living_area` and `lot_area` are both in `area_unit`. `plane` is 0 if coordinates are degrees. Otherwise
+    `longitude` and `latitude` hold an easting and a northing, and `plane` is the metres in one unit of them.
 
     The rest is what the reader needs to read homes as it read the sales. `parts` has the headers of split baths and
     dates. A lot below `large_lots_below` is in acres, or in hectares where areas are metric. `levels` has the spelling
@@ -74,7 +74,7 @@ class Schema:
     roles: Mapping[str, str]
     extras: Mapping[str, Kind]
     area_unit: Literal["sqft", "sqm"] = "sqft"
-    plane: bool = False
+    plane: float = 0.0
     crs: str | None = None
     date_order: DateOrder | None = None
     decimal: str = "."

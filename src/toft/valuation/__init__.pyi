@@ -14,7 +14,6 @@ from .columns import output_columns as output_columns
 from .columns import without_values as without_values
 from .comps import DAYS_A_MONTH as DAYS_A_MONTH
 from .comps import DISTANCE as DISTANCE
-from .comps import MAP_UNITS as MAP_UNITS
 from .comps import METRES as METRES
 from .comps import MONTHS as MONTHS
 from .comps import NEAR as NEAR

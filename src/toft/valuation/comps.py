@@ -19,14 +19,10 @@ from toft.numerics.nearest import Neighbours
 from toft.sales import column_numbers, numbers
 from toft.sales.parse import DAYS_A_YEAR
 
-MAP_UNITS = "map units"
-"""Distances on a plane whose unit is unknown. They are shown as they are, and none can be called far."""
-METRES = {"mi": 1609.344, "km": 1000.0, MAP_UNITS: 1.0}
-NEAR = {"mi": 1.0, "km": 1.5, MAP_UNITS: inf}
+METRES = {"mi": 1609.344, "km": 1000.0}
+NEAR = {"mi": 1.0, "km": 1.5}
 DAYS_A_MONTH = DAYS_A_YEAR / 12
 TYPE = "property_type"
-
-_NEAR_ON_A_PLANE = 3  # times the radius that usually holds two dozen sales
 
 BEST_COMPS = 3
 _SEARCHED = 16  # sales besides the model's own neighbours, which are often too old for a reviewer
@@ -85,15 +81,13 @@ _NEIGHBOUR_GAIN = 1  # for any sale that weighs on the value: less than a step, 
 
 def distance_unit(model: Model) -> str:
     """Return the unit in which to show distances: miles where areas are in square feet, and otherwise kilometres."""
-    if model.schema.plane:
-        return MAP_UNITS
     return "mi" if model.schema.area_unit == "sqft" else "km"
 
 
 def _near_metres(model: Model) -> float:
     """Return the distance that counts as near in this market."""
     unit = distance_unit(model)
-    return _NEAR_ON_A_PLANE * model.comps.similarity.metres if unit == MAP_UNITS else NEAR[unit] * METRES[unit]
+    return NEAR[unit] * METRES[unit]
 
 
 class Candidates(NamedTuple):

@@ -9,7 +9,7 @@ import polars as pl
 
 from toft.model import Flag, FlagKind, Marks, date_marks
 from toft.numerics.arrays import Bools, Floats, evenly
-from toft.numerics.metres import Plane, on_plane
+from toft.numerics.metres import plane_of
 from toft.numerics.nearest import Neighbours
 from toft.sales.parse import DAYS_A_YEAR, each, is_home
 
@@ -20,7 +20,7 @@ _SALES_A_RADIUS = 10
 _MOST_RADII_MEASURED = 2000
 
 
-def market_marks(sales: pl.DataFrame, homes: pl.DataFrame, projected: bool) -> Marks:
+def market_marks(sales: pl.DataFrame, homes: pl.DataFrame, unit: float) -> Marks:
     """Flag the homes that are outside the sales' market by their type, their place or their date.
 
     Both frames name their columns by role, and may lack any. A home's `sale_date` is the day that it is valued at.
@@ -30,7 +30,7 @@ def market_marks(sales: pl.DataFrame, homes: pl.DataFrame, projected: bool) -> M
     if "property_type" in homes:
         marks[Flag(FlagKind.NOT_A_HOME)] = _not_homes(sales, homes["property_type"])
     if {"latitude", "longitude"} <= shared:
-        marks[Flag(FlagKind.OUTSIDE_THE_MARKET)] = _outside(_coordinates(sales), _coordinates(homes), projected)
+        marks[Flag(FlagKind.OUTSIDE_THE_MARKET)] = _outside(_coordinates(sales), _coordinates(homes), unit)
     if "sale_date" in shared and sales["sale_date"].count():
         sold = _years(sales["sale_date"].drop_nulls())
         marks |= date_marks(_years(homes["sale_date"]) - sold.max(), float(np.ptp(sold)))
@@ -55,7 +55,7 @@ def _not_homes(sales: pl.DataFrame, types: pl.Series) -> Bools:
     return refused.fill_null(False).to_numpy()
 
 
-def _outside(sales: Floats, homes: Floats, projected: bool) -> Bools:
+def _outside(sales: Floats, homes: Floats, unit: float) -> Bools:
     """Mark the homes that are too far from every sale. Both arrays hold coordinates north and east, with shape (n, 2)
     and NaN where unknown.
     """
@@ -64,12 +64,12 @@ def _outside(sales: Floats, homes: Floats, projected: bool) -> Bools:
     outside = np.zeros(len(homes), dtype=bool)
     if not len(sales) or not located.any():
         return outside
-    plane = None if projected else Plane.around(*sales.T)
-    points = on_plane(plane, *sales.T)
+    plane = plane_of(sales[:, 0], sales[:, 1], unit)
+    points = plane.metres(*sales.T)
     search = Neighbours(points)
     distances, _ = search.nearest(points[evenly(len(points), _MOST_RADII_MEASURED)], _SALES_A_RADIUS)
     limit = max(_LEAST_METRES, _RADII * np.quantile(distances[:, -1], 0.9))
-    gaps, _ = search.nearest(on_plane(plane, *homes[located].T), 1)
+    gaps, _ = search.nearest(plane.metres(*homes[located].T), 1)
     outside[located] = gaps[:, 0] > limit
     return outside
 

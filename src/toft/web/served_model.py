@@ -123,7 +123,7 @@ class Dots:
     @classmethod
     def of(cls, model: Model) -> "Dots":
         latitude, longitude, price = model.sales.select("latitude", "longitude", "price").to_numpy().T
-        projection = Projection(None) if model.schema.plane else Projection.around(latitude, longitude)
+        projection = Projection.around(latitude, longitude, model.schema.plane)
         points = projection.project(latitude, longitude)
         spots = np.array(projection.coordinates(*points.T))  # in one piece across the date line
         origin = np.nanmedian(spots, axis=1)
@@ -139,7 +139,7 @@ class Dots:
         breaks = np.unique([float(f"{cut:.2g}") for cut in np.quantile(price, np.arange(1, _BANDS) / _BANDS)])
         names = place_names(raster, model.sales.filter(pl.col("latitude").is_not_null()))
         about = {
-            "plane": model.schema.plane,
+            "plane": bool(model.schema.plane),
             "origin": origin.tolist(),
             "bounds": [spot(west, south), spot(east, north)],
             "colours": shades(SEQUENTIAL, np.linspace(0.04, 0.92, len(breaks) + 1)),

@@ -22,7 +22,7 @@ from toft.sales.io import Cells, read_cells
 from toft.sales.parse import SQUARE_METRES, area_unit
 
 _OF_FILES = (
-    *("column", "area_unit", "date_order", "decimal", "crs", "sheet", "encoding"),
+    *("column", "area_unit", "date_order", "decimal", "crs", "coordinate_unit", "sheet", "encoding"),
     *("join", "on", "near", "addresses", "names"),
 )
 """The options that say how files are written. In a refit they are for the new files alone."""

@@ -12,7 +12,7 @@ from toft.model.places.hierarchy import BLOCK, BUILDING, VILLAGE
 from toft.model.places.street_names import DOOR, STREET, STREET_SPACING, along_street, door_numbers, name_column
 from toft.numerics.arrays import Floats, Ints
 from toft.numerics.clusters import group_means
-from toft.numerics.metres import Plane, on_plane
+from toft.numerics.metres import Grid, Plane
 from toft.numerics.nearest import Neighbours
 from toft.numerics.partition import relabel
 from toft.options import RUNGS
@@ -39,7 +39,7 @@ class Placement:
 class Places:
     """The distinct sites of the sales. A new home takes its places from the sites nearest to it or named like it."""
 
-    plane: Plane | None  # None if the file's coordinates are already on a plane, or there are none
+    plane: Plane | Grid | None  # None if there are no coordinates
     has_coordinates: bool
     rung_columns: Mapping[str, str]
     levels: Mapping[str, tuple[str, ...]]  # each column of names, finest first
@@ -72,13 +72,13 @@ class Places:
         levels = {name: tuple(column.drop_nulls().unique().sort()) for name, column in texts.items()}
         names = np.array([codes(texts[name], levels[name]) for name in columns], int).reshape(-1, len(sales)).T
 
-        plane = None
+        plane: Plane | Grid | None = None
         used = located if has_coordinates else np.ones(len(sales), dtype=bool)
         names = names[used]
         homes = homes[used]
         by_rung = {rung: names[:, list(columns).index(name)] for rung, name in rungs.items()}
         if has_coordinates:
-            plane = None if schema.plane else _plane_near(latitude[used], longitude[used])
+            plane = Grid(schema.plane) if schema.plane else _plane_near(latitude[used], longitude[used])
             points = _points(plane, sales)[used]
             kinds = None
             if stock is not None:
@@ -131,7 +131,7 @@ class Places:
         texts = {name: name_column(homes, name, self.code_places) for name in self.levels}
         columns = [codes(texts[name], levels) for name, levels in self.levels.items()]
         names = np.array(columns, dtype=np.int64).reshape(len(columns), count).T
-        points = _points(self.plane, homes) if self.has_coordinates else np.full((count, 2), np.nan)
+        points = _points(self.plane, homes) if self.plane else np.full((count, 2), np.nan)
         located = np.isfinite(points.sum(axis=1))
         exemplars = np.zeros((count, 1 if located.all() else _EXEMPLARS), dtype=np.int64)
         location_variance = np.nan_to_num(numbers(homes, [POINT_VARIANCE])[:, 0])
@@ -284,5 +284,5 @@ def _plane_near(latitude: Floats, longitude: Floats) -> Plane:
     return Plane(round(middle.latitude, 1), round(middle.longitude, 1))
 
 
-def _points(plane: Plane | None, homes: pl.DataFrame) -> Floats:
-    return on_plane(plane, *numbers(homes, ["latitude", "longitude"]).T)
+def _points(plane: Plane | Grid, homes: pl.DataFrame) -> Floats:
+    return plane.metres(*numbers(homes, ["latitude", "longitude"]).T)

@@ -57,7 +57,7 @@ def without_text(record: Record) -> Record:
         return record
     sales = record.sales
     uses = term_uses(sales[REMARKS])
-    homes = _homes_by_term(uses, number_homes(sales))
+    homes = _homes_by_term(uses, number_homes(sales, record.schema.plane))
     earlier_words = {word.removeprefix(DENIED) for term in record.terms for word in term.split()}
     words = ordinary_words(sales[REMARKS]) | earlier_words
     term = pl.col("term")

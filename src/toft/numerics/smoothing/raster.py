@@ -10,13 +10,17 @@ from toft.numerics.metres import EARTH_RADIUS, Plane
 
 @dataclass(frozen=True)
 class Projection:
-    """Mercator's, with x counted from `meridian`. Without one, coordinates are already a northing and an easting."""
+    """Mercator's, with x counted from `meridian`.
+
+    Without one, coordinates are already a northing and an easting, each unit of which is `unit` metres.
+    """
 
     meridian: float | None
+    unit: float = 1.0
 
     @classmethod
-    def around(cls, latitude: Floats, longitude: Floats) -> "Projection":
-        return cls(Plane.around(latitude, longitude).longitude)
+    def around(cls, latitude: Floats, longitude: Floats, unit: float = 0.0) -> "Projection":
+        return cls(None, unit) if unit else cls(Plane.around(latitude, longitude).longitude)
 
     def project(self, latitude: Floats, longitude: Floats) -> Floats:
         """Map units east and north, shape (n, 2)."""
@@ -33,7 +37,7 @@ class Projection:
 
     def scale(self, y: Floats) -> Floats:
         """Metres on the ground in one map unit."""
-        return np.ones_like(y) if self.meridian is None else 1 / np.cosh(y / EARTH_RADIUS)
+        return np.full_like(y, self.unit, float) if self.meridian is None else 1 / np.cosh(y / EARTH_RADIUS)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from toft.numerics.arrays import Bools, Floats, Ints
-from toft.numerics.metres import Plane, on_plane
+from toft.numerics.metres import plane_of
 from toft.sales.addresses.directory import Directory, Matches
 from toft.sales.as_arrays import numbers
 
@@ -133,17 +133,17 @@ class Located(StrEnum):
 class AddressPoints:
     """Places addresses among `known` ones, which have `address`, `latitude`, `longitude` and any columns of places.
 
-    If `projected`, the coordinates are a northing and an easting, and so are those that `locate` gives.
+    Unless `plane` is 0, the coordinates are projected, in units of that many metres, as are those that `locate` gives.
     `directory` is that of the same addresses, if one has been built already.
     """
 
-    def __init__(self, known: pl.DataFrame, projected: bool = False, directory: Directory | None = None) -> None:
+    def __init__(self, known: pl.DataFrame, plane: float = 0.0, directory: Directory | None = None) -> None:
         self.directory = directory or Directory(known)
-        self.projected = projected
+        self.projected = bool(plane)
         latitude, longitude = numbers(known, ["latitude", "longitude"]).T
         has_points = np.isfinite(latitude + longitude).any()
-        self._plane = Plane.around(latitude, longitude) if has_points and not projected else None
-        points = pl.DataFrame(on_plane(self._plane, latitude, longitude), _POINT, orient="row", nan_to_null=True)
+        self._plane = plane_of(latitude, longitude, plane if has_points else 1.0)
+        points = pl.DataFrame(self._plane.metres(latitude, longitude), _POINT, orient="row", nan_to_null=True)
         entries = self.directory.entries
         self._entries = entries.hstack(points[entries["row"]]).drop_nulls(_POINT)
 
@@ -185,7 +185,7 @@ class AddressPoints:
         variance = ((pl.col("variance") + scatter) * pl.col("weight")).sum().over("line")
         pooled = candidates.select("line", east="mean_east", north="mean_north", variance=variance).unique("line")
         points = pooled.select(_POINT).to_numpy()
-        latitude, longitude = self._plane.degrees(points) if self._plane else points.T[::-1]
+        latitude, longitude = self._plane.degrees(points)
         # Nine decimals undo the rounding error of going to the plane and back.
         return pooled.select("line", "variance", latitude=latitude.round(9), longitude=longitude.round(9))
 

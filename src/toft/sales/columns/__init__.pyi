@@ -36,3 +36,5 @@ from .typed_facts import unreadable as unreadable
 from .typed_facts import unreadable_note as unreadable_note
 from .unit_columns import usual_units as usual_units
 from .units import assumptions as assumptions
+from .units import require_coordinate_unit as require_coordinate_unit
+from .units import shown_coordinate_unit as shown_coordinate_unit

@@ -33,8 +33,11 @@ _PART_HEADERS = {
 """The headers of an address's parts, in the order in which those are written."""
 
 
-def read_address_points(source: Any, crs: str | None = None) -> AddressPoints:
-    """Read a path or a frame with points, and addresses whole or in parts. `crs` is that of projected points."""
+def read_address_points(source: Any, crs: str | None = None, unit: float = 1.0) -> AddressPoints:
+    """Read a path or a frame with points, and addresses whole or in parts.
+
+    `crs` is the system of projected points. Without one they stay projected, in units of `unit` metres.
+    """
     if isinstance(source, AddressPoints):
         return source
     frame = read_lookup(source, "addresses").frame
@@ -42,14 +45,12 @@ def read_address_points(source: Any, crs: str | None = None) -> AddressPoints:
     if "latitude" not in named_roles(found):
         raise _lacks("points", "`latitude` and `longitude`", frame)
     facts = Facts(frame.to_dict(), found, Schema({}, {}, crs=crs), ReadOptions())
-    projected = not crs and _is_projected(facts)
-    facts = replace(facts, schema=replace(facts.schema, plane=projected))
+    plane = unit if not crs and _is_projected(facts) else 0.0
+    facts = replace(facts, schema=replace(facts.schema, plane=plane))
     known = address_columns(frame, found)
     if "address" not in known:
         raise _lacks("addresses", "`address`, or `number` and `street`", frame)
-    return AddressPoints(
-        known.with_columns(latitude=facts.role("latitude"), longitude=facts.role("longitude")), projected
-    )
+    return AddressPoints(known.with_columns(latitude=facts.role("latitude"), longitude=facts.role("longitude")), plane)
 
 
 def _lacks(what: str, needed: str, frame: pl.DataFrame) -> ToftError:
@@ -84,10 +85,10 @@ def address_columns(frame: pl.DataFrame, found: Mapping[str, str]) -> pl.DataFra
     return pl.DataFrame(columns)
 
 
-def locate_rows(rows: pl.DataFrame, source: Any, crs: str | None, plane: bool | None) -> pl.DataFrame:
+def locate_rows(rows: pl.DataFrame, source: Any, crs: str | None, plane: float | None) -> pl.DataFrame:
     """Look up each row's address in a file of address points, and return its point as `AddressPoints.locate` does.
 
-    `plane` says whether the coordinates that these will join are projected, or is None if there are none.
+    `plane` is as in the `Schema` of the coordinates that these will join, or is None if there are none.
     """
     if "address" not in rows:
         raise ToftError(
@@ -96,8 +97,8 @@ def locate_rows(rows: pl.DataFrame, source: Any, crs: str | None, plane: bool | 
             fix=("Name it with ", Option("column", {"address": "NAME"}), "."),
             field="addresses",
         )
-    points = read_address_points(source, crs)
-    if plane not in (None, points.projected):
+    points = read_address_points(source, crs, plane or 1.0)
+    if plane is not None and bool(plane) != points.projected:
         raise ToftError(
             "Of the sales and the ",
             Option("addresses"),
@@ -119,7 +120,7 @@ def with_address_points(cells: Cells, options: ReadOptions) -> Cells:
     plane = None
     if "latitude" in named_roles(found):
         facts = Facts(frame.to_dict(), found, Schema({}, {}), options)
-        plane = not options.crs and _is_projected(facts)
+        plane = float(not options.crs and _is_projected(facts))
         facts = replace(facts, schema=Schema({}, {}, plane=plane))
         own = pl.DataFrame({role: facts.role(role) for role in own.columns})
     points = locate_rows(address_columns(frame, found), options.addresses, options.crs, plane)

@@ -1,4 +1,4 @@
-"""Turning projected coordinates into degrees, and noticing a coordinate system that does not fit them."""
+"""Projected coordinates: turning them into degrees by a system that fits, or finding their unit without one."""
 
 from functools import lru_cache
 from typing import Any
@@ -7,11 +7,19 @@ import numpy as np
 
 from toft.messages import Option, ToftError
 from toft.numerics.arrays import Bools, Floats
+from toft.numerics.metres import EARTH_RADIUS
 
 MOST_DEGREES = 360
 _MARGIN = 1.0
 _UTM_MARGIN = 15.0
 """The degrees by which points may lie outside a system's area of use. Whole countries are mapped in one UTM zone."""
+LENGTH_UNITS = {"ft": 0.3048, "m": 1.0}
+_WEB_MERCATOR_WEST = -5e6
+"""Only Web Mercator has eastings below this, and it has them throughout North America."""
+_CLOSEST = 0.4
+"""The points of two lots are seldom closer than this share of the side of a square as large as the smaller lot."""
+_BY_CHANCE = 1e-4  # at ten times this, one in 440 samples of real markets got the wrong unit
+_MOST_SPACED = 50_000
 
 
 @lru_cache(maxsize=8)
@@ -85,3 +93,37 @@ def _is_in_use(latitude: Floats, longitude: Floats, system: Any) -> Bools:
     eastwards = (np.where(on_earth, longitude, 0) - area.west + margin) % 360
     between_parallels = (latitude >= area.south - margin) & (latitude <= area.north + margin)
     return on_earth & between_parallels & (eastwards <= width + 2 * margin)
+
+
+def web_mercator_scale(north: Floats, east: Floats) -> float | None:
+    """Return the metres on the ground in one unit of coordinates that are plainly Web Mercator's, or else None."""
+    if np.nanmedian(east) > _WEB_MERCATOR_WEST:
+        return None
+    return round(1 / float(np.cosh(np.nanmedian(north) / EARTH_RADIUS)), 3)
+
+
+def unit_by_spacing(north: Floats, east: Floats, lots: Floats) -> float | None:
+    """Return the metres in one unit of coordinates, if the spacing of `lots` shows it. Their areas are in m².
+
+    Lots cannot overlap. So in the right unit, of the neighbours that lie within a lot's side of each other, far fewer
+    than by chance lie within `_CLOSEST` of it. In the wrong unit that gap is at another distance.
+    """
+    from scipy.spatial import KDTree
+    from scipy.special import bdtr
+
+    rows = np.column_stack([east, north, np.sqrt(lots.clip(min=0))])
+    rows = rows[np.isfinite(rows).all(axis=1) & (lots > 0)]
+    rows = rows[np.unique(rows[:, 0] + 1j * rows[:, 1], return_index=True)[1]]
+    rows = rows[max(len(rows) - _MOST_SPACED, 0) // 2 :][:_MOST_SPACED]  # a strip of the map keeps its neighbours
+    if len(rows) < 2:
+        return None
+    apart, nearest = KDTree(rows[:, :2]).query(rows[:, :2], [2])
+    sides = rows[:, 2]
+    # This counts each pair once, and leaves out the flats that all give their building's lot.
+    spacing = (apart[:, 0] / sides)[sides < sides[nearest[:, 0]]]
+    fitting = [
+        metres
+        for metres in LENGTH_UNITS.values()
+        if bdtr(np.sum(metres * spacing < _CLOSEST), np.sum(metres * spacing < 1), _CLOSEST**2) < _BY_CHANCE
+    ]
+    return fitting[0] if len(fitting) == 1 else None

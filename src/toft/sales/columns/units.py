@@ -7,7 +7,13 @@ import numpy as np
 import polars as pl
 
 from toft.messages import Choice, Message, Option, ToftError
-from toft.sales.columns.coordinates import MOST_DEGREES, check_is_needed
+from toft.sales.columns.coordinates import (
+    LENGTH_UNITS,
+    MOST_DEGREES,
+    check_is_needed,
+    unit_by_spacing,
+    web_mercator_scale,
+)
 from toft.sales.columns.typed_facts import Facts
 from toft.sales.columns.unit_columns import usual_units
 from toft.sales.parse import LARGE_UNITS, SQUARE_METRES, each, numbers, sample
@@ -33,6 +39,7 @@ _LEAST_SMALL_LOT = {"sqft": 200.0, "sqm": 15.0}
 """In a column that mixes units, a smaller lot than this is in acres or hectares."""
 _FRACTIONAL_SHARE = 0.02
 """A column of lots mixes units if more than this share are small fractions."""
+_NAME_THE_SYSTEM = ("For maps with streets, name their system, as in ", Option("crs", "EPSG:2285"), ".")
 
 
 @dataclass(frozen=True)
@@ -69,8 +76,9 @@ def with_units(facts: Facts) -> Facts:
     """Return the same reader, with the units of its areas and coordinates decided and put in its schema."""
     areas = {role: facts.found[role] for role in ("living_area", "lot_area") if role in facts.found}
     facts = replace(facts, schema=replace(facts.schema, units=usual_units(areas, facts.cells)))
-    facts = replace(facts, schema=replace(facts.schema, area_unit=_area_unit(facts), plane=_is_plane(facts)))
-    return replace(facts, schema=replace(facts.schema, large_lots_below=_large_lots_below(facts)))
+    facts = replace(facts, schema=replace(facts.schema, area_unit=_area_unit(facts)))
+    facts = replace(facts, schema=replace(facts.schema, large_lots_below=_large_lots_below(facts)))
+    return replace(facts, schema=replace(facts.schema, plane=_plane(facts)))
 
 
 def _system(unit: str) -> AreaUnit:
@@ -155,8 +163,11 @@ def _guessed_area_unit(facts: Facts) -> list[str]:
     ]
 
 
-def _is_plane(facts: Facts) -> bool:
-    """Whether most coordinates are too large to be degrees, and no `crs` says how to convert them."""
+def _plane(facts: Facts) -> float:
+    """Return the metres in one unit of the coordinates, or 0 if most are degrees or a `crs` converts them to degrees.
+
+    A unit that nothing shows counts as a metre here, and `require_coordinate_unit` asks about it.
+    """
     larger = np.empty(0)
     if "latitude" in facts.schema.roles:
         larger = np.maximum(*np.abs(facts.written_coordinates()))
@@ -164,8 +175,41 @@ def _is_plane(facts: Facts) -> bool:
     in_degrees = int(np.sum((larger > 0) & (larger <= MOST_DEGREES)))
     if facts.options.crs:
         check_is_needed(facts.options.crs, projected, in_degrees)
-        return False
-    return projected > in_degrees
+        return 0.0
+    return (shown_coordinate_unit(facts) or 1.0) if projected > in_degrees else 0.0
+
+
+def shown_coordinate_unit(facts: Facts) -> float | None:
+    """Return the metres in one unit of projected coordinates, if an option, a header or the values show it."""
+    if facts.options.coordinate_unit:
+        return LENGTH_UNITS[facts.options.coordinate_unit]
+    north, east = facts.written_coordinates()
+    if scale := web_mercator_scale(north, east):
+        return scale
+    for unit, metres in LENGTH_UNITS.items():
+        if names.is_named(facts.schema.roles["latitude"], f"in_{unit}"):
+            return metres
+    if facts.schema.area_unit == "sqm":  # where areas are metric, so are maps
+        return 1.0
+    if "lot_area" not in facts.found:
+        return None
+    return unit_by_spacing(north, east, facts.amounts("lot_area") * SQUARE_METRES["sqft"])
+
+
+def require_coordinate_unit(facts: Facts) -> None:
+    """Ask whether projected coordinates are in feet or metres, if nothing shows which."""
+    if not facts.schema.plane or shown_coordinate_unit(facts):
+        return
+    width = max((axis.quantile(0.99) or 0) - (axis.quantile(0.01) or 0) for axis in facts.coordinates)
+    raise ToftError(
+        f"The coordinates in `{facts.schema.roles['longitude']}` are not degrees, and could be in feet or metres.",
+        fix=_NAME_THE_SYSTEM,
+        choices=[
+            Choice(Option("coordinate_unit", unit), f"the market is {width * metres / 1000:,.1f} km across")
+            for unit, metres in LENGTH_UNITS.items()
+        ],
+        field="coordinate_unit",
+    )
 
 
 def _large_lots_below(facts: Facts) -> float:
@@ -191,12 +235,14 @@ def assumptions(facts: Facts) -> list[str]:
     schema = facts.schema
     options = facts.options
     notes: list[str] = []
+    require_coordinate_unit(facts)
     if schema.plane:
+        unit = {LENGTH_UNITS["ft"]: "feet", LENGTH_UNITS["m"]: "metres"}.get(schema.plane, "Web Mercator's units")
         notes.append(
             Message(
                 f"`{schema.roles['longitude']}` and `{schema.roles['latitude']}` are not degrees, so they are used as "
-                "plane coordinates.",
-                fix=("For maps and true distances, name their system, as in ", Option("crs", "EPSG:2285"), "."),
+                f"plane coordinates, in {unit}.",
+                fix=_NAME_THE_SYSTEM,
             )
         )
     notes += _guessed_area_unit(facts)

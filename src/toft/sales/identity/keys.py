@@ -88,9 +88,13 @@ class AddressDifferences(NamedTuple):
 
 
 class Comparison:
-    """How the rows of two frames differ, pair by pair. What either row does not know is no difference."""
+    """How the rows of two frames differ, pair by pair. What either row does not know is no difference.
 
-    def __init__(self, ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
+    `plane` is the metres in one unit of any projected coordinates, which is taken to be 1 if it is given as 0.
+    """
+
+    def __init__(self, ours: pl.DataFrame, theirs: pl.DataFrame, plane: float) -> None:
+        self.plane = plane
         self.ours = ours
         self.theirs = theirs
 
@@ -107,11 +111,11 @@ class Comparison:
 
     @cached_property
     def metres(self) -> Floats:
-        """The distance between the two points, or NaN. Projected coordinates are taken to be metres."""
+        """The distance between the two points, or NaN."""
         ours = numbers(self.ours, POINT)
         north, east = (ours - numbers(self.theirs, POINT)).T
         on_the_globe = np.radians(np.hypot(north, east * np.cos(np.radians(ours[:, 0])))) * EARTH_RADIUS
-        return np.where(np.abs(ours).max(axis=1) > 360, np.hypot(north, east), on_the_globe)
+        return np.where(np.abs(ours).max(axis=1) > 360, (self.plane or 1) * np.hypot(north, east), on_the_globe)
 
     @property
     def is_far(self) -> Bools:
@@ -184,7 +188,8 @@ class Worth(NamedTuple):
 class KeyedSales:
     """Some sales, with how well each key, such as the address, tells their homes apart. Arrays have an entry a sale."""
 
-    def __init__(self, sales: pl.DataFrame) -> None:
+    def __init__(self, sales: pl.DataFrame, plane: float = 0.0) -> None:
+        self.plane = plane
         self.frame = without_placeholders(sales)
         self.days = np.nan_to_num(days_of(sales))
         self._kinds = sales["property_type"] if "property_type" in sales else pl.repeat("", len(sales), eager=True)
@@ -210,7 +215,7 @@ class KeyedSales:
         earlier, later = self._successive(values, known)
         if not len(later):
             return Worth(names_a_home=known, names_a_site=known)
-        pairs = Comparison(self.frame[later], self.frame[earlier])
+        pairs = Comparison(self.frame[later], self.frame[earlier], self.plane)
         changes = pairs.lasting_facts_off()
         is_sudden = np.abs(days_of(pairs.ours) - days_of(pairs.theirs)) <= _ALTERATION_DAYS
         is_other = (pairs.may_be_next_door & key.is_rough) | ((changes > 0) & (pairs.is_far | is_sudden))
@@ -281,13 +286,13 @@ class KeyedSales:
         return rows[:-1][follows], rows[1:][follows]
 
 
-def number_homes(sales: pl.DataFrame) -> Ints:
+def number_homes(sales: pl.DataFrame, plane: float = 0.0) -> Ints:
     """Return a number for each sale, from 0, which is equal for the sales of one home.
 
     A sale goes by the first key that names its home. If none does, it goes by its best key with its living area and
     year built, so twins get one number. Sales with different parcel ids never do.
     """
-    keyed = KeyedSales(sales)
+    keyed = KeyedSales(sales, plane)
     first = np.arange(len(sales))
     waiting = np.ones(len(sales), dtype=bool)
     parcels = keyed.values(PARCEL)[0]

@@ -109,10 +109,10 @@ class _Index:
 class Register:
     """Finds homes among some `sales`. `home` has the number of each sale's home, as `number_homes` gives it."""
 
-    def __init__(self, sales: pl.DataFrame, home: Ints) -> None:
+    def __init__(self, sales: pl.DataFrame, home: Ints, plane: float = 0.0) -> None:
         self.sales = sales
         self.home = home
-        self._keyed = KeyedSales(sales)
+        self._keyed = KeyedSales(sales, plane)
         self._facts = [name for name in sales.columns if name not in (*OF_THE_SALE, *POINT, "parcel_id", "address")]
         self._days = days_of(sales)
         self._all_have_ids = has(self._keyed.frame, "parcel_id").all()
@@ -287,7 +287,7 @@ class Register:
         if not len(at):
             return
 
-        pairs = Comparison(homes[rows[at]], self._keyed.frame[sales])
+        pairs = Comparison(homes[rows[at]], self._keyed.frame[sales], self._keyed.plane)
         fits = self._fit(pairs, key, names_a_home[at], is_guess[at])
         is_sure = needs_no_size[at]
         if (fits & ~is_sure).any():
@@ -346,7 +346,7 @@ class Register:
         is_dated = ~np.isnan(days) & ("sale_date" in self.sales)
         reach = np.where(is_dated, _DAYS_OFF, _ANY)
         at, sales = self._by_deal(names).pairs(hashes(homes[rows], names), days, reach, _MOST_CANDIDATES)
-        pairs = Comparison(homes[rows[at]], self._keyed.frame[sales])
+        pairs = Comparison(homes[rows[at]], self._keyed.frame[sales], self._keyed.plane)
         facts = [name for name in (*self._facts, *POINT) if name in homes]
         equal = np.sum([has(pairs.ours, name) & has(pairs.theirs, name) for name in facts], axis=0)
         same = (equal >= _LEAST_FACTS) | (is_dated[at] & ("price" in names))

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from toft.numerics.arrays import Bools, Floats, Ints
-from toft.numerics.metres import Plane, on_plane
+from toft.numerics.metres import plane_of
 from toft.numerics.robust import SD_OVER_MAD, robust_fit
 from toft.sales.columns import level_numbers
 from toft.sales.schema import NUMBER_ROLES, PLACE_ROLES, Schema
@@ -101,7 +101,7 @@ def _terms(column: pl.Series, sample: Ints) -> list[Floats]:
     return [scores, *(np.maximum(scores - np.float32(knot), 0) for knot in knots)]
 
 
-def expected_prices(frame: pl.DataFrame, facts: Sequence[str], plane: bool) -> Floats:
+def expected_prices(frame: pl.DataFrame, facts: Sequence[str], plane: float) -> Floats:
     """Return the log price that each sale of a sample would be given by the others, from its `facts` and its point.
 
     The frame must be in `content_order`. The regression for a sale is fitted on the other folds. Leaving out one sale
@@ -116,14 +116,14 @@ def expected_prices(frame: pl.DataFrame, facts: Sequence[str], plane: bool) -> F
     return np.log(frame["price"].to_numpy()) - misses
 
 
-def locations(frame: pl.DataFrame, plane: bool) -> Floats:
-    """Return each sale's point, shape (n, 2), in metres or in the plane's own units. NaN is unknown."""
+def locations(frame: pl.DataFrame, plane: float) -> Floats:
+    """Return each sale's point, shape (n, 2), in metres. NaN is unknown."""
     if "latitude" not in frame.columns or frame["latitude"].count() < _LEAST:
         return np.full((frame.height, 2), np.nan)
     north = frame["latitude"].to_numpy()
     east = frame["longitude"].to_numpy()
     sample = np.flatnonzero(np.isfinite(north))[:_POINTS_FOR_THE_MIDDLE]
-    return on_plane(None if plane else Plane.around(north[sample], east[sample]), north, east)
+    return plane_of(north[sample], east[sample], plane).metres(north, east)
 
 
 def place_columns(frame: pl.DataFrame) -> list[str]:

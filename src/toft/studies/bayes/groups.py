@@ -8,7 +8,7 @@ import polars as pl
 
 from toft.numerics.arrays import Floats, Ints
 from toft.numerics.clusters import assign, kmeans
-from toft.numerics.metres import Plane, on_plane
+from toft.numerics.metres import Grid, Plane, plane_of
 from toft.sales.addresses import parse, street_keys
 from toft.sales.identity import Parcels, address_key
 from toft.studies.bayes.description import CLUSTERS, STREET
@@ -18,20 +18,21 @@ UNKNOWN = "unknown"
 
 @dataclass(frozen=True)
 class Ground:
-    """Turns homes' coordinates into metres. `plane` is None if the coordinates are already projected."""
+    """Turns homes' coordinates into metres."""
 
-    plane: Plane | None
+    plane: Plane | Grid
 
     @classmethod
-    def under(cls, sales: pl.DataFrame, projected: bool) -> "Ground | None":
+    def under(cls, sales: pl.DataFrame, unit: float) -> "Ground | None":
         if not {"latitude", "longitude"} <= set(sales.columns):
             return None
         located = sales.select("latitude", "longitude").drop_nulls()
-        return cls(None if projected else Plane.around(*located.to_numpy().T)) if located.height else None
+        north, east = located.to_numpy().T
+        return cls(plane_of(north, east, unit)) if located.height else None
 
     def points(self, frame: pl.DataFrame) -> Floats:
         """East and north, (n, 2), with NaN where they are unknown."""
-        return on_plane(self.plane, *frame.select("latitude", "longitude").to_numpy().T)
+        return self.plane.metres(*frame.select("latitude", "longitude").to_numpy().T)
 
 
 @dataclass(frozen=True)

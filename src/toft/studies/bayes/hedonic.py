@@ -68,7 +68,7 @@ class SamplingSettings:
     features: tuple[str, ...]
     seed: int
     last_sale: date | None
-    projected: bool
+    plane: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,7 +100,7 @@ class Hedonic:
         learned = settings.priors == "learned"
         age = years_before(settings.last_sale, sales)
         design = Predictors.learn(sales, age, settings.features, "property_type" not in description.groupings, learned)
-        ground = Ground.under(sales, settings.projected)
+        ground = Ground.under(sales, settings.plane)
         columns = (description.group, *description.further)
         groupings = tuple(Groups.learn(sales, column, ground, settings.clusters, rng) for column in columns)
         rows = _rows(sales, design, groupings, settings)[0]

@@ -133,7 +133,7 @@ def _squares(homes: pl.DataFrame, side: float) -> pl.Series:
     """Each home's square of the map, named by how many squares it lies east and north of the middle."""
     if not {"latitude", "longitude"} <= set(homes.columns):
         return pl.repeat(None, len(homes), dtype=pl.String, eager=True)
-    is_projected = 2 * (homes["latitude"].abs() > 90).sum() > homes["latitude"].count()
+    is_projected = 2 * (homes["latitude"].abs() > 90).sum() > homes["latitude"].count()  # and then in metres
     points = pl.DataFrame(locations(homes, is_projected), ["east", "north"], orient="row").fill_nan(None)
     steps = points.select(((pl.all() - pl.all().median()) / side).round().cast(pl.Int64))
     return steps.select(pl.format("Square {} east, {} north", "east", "north")).to_series()

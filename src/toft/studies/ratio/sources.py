@@ -67,6 +67,10 @@ def model_among(source: Any) -> Model | None:
     return load(sources[0])
 
 
+def _in_metres(homes: pl.DataFrame, plane: float) -> pl.DataFrame:
+    return homes.with_columns(pl.col("^(latitude|longitude)$") * plane) if plane else homes
+
+
 def of_model(model: Model, by: Sequence[str]) -> Sample:
     """Return a model's sales, each with the value that it got on its own date and without its own price."""
     sales = model.scored
@@ -76,7 +80,7 @@ def of_model(model: Model, by: Sequence[str]) -> Sample:
         subject=f"The held-out values of model {model.identity}{period(sales)}",
         value=sales["value"].to_numpy(),
         price=sales["price"].to_numpy(),
-        homes=sales.select(name for name in ("price", *LIKE_ROLES) if name in sales),
+        homes=_in_metres(sales.select(name for name in ("price", *LIKE_ROLES) if name in sales), model.schema.plane),
         by={model.schema.roles.get(column, column): sales[column] for column in columns},
         left_out={"valued with another sale of the same home": resales} if resales else {},
         model=model.identity,
@@ -138,7 +142,7 @@ def of_table(
         subject=subject + period(dates),
         value=values.filter(usable).to_numpy(),
         price=(prices * growth).filter(usable).to_numpy(),
-        homes=pl.DataFrame({"price": prices.filter(usable), **homes}),
+        homes=_in_metres(pl.DataFrame({"price": prices.filter(usable), **homes}), table.facts.schema.plane),
         by={column.name: column.filter(usable) for column in groups},
         left_out=left_out,
         previous=None if earlier is None else earlier.filter(usable).to_numpy(),

@@ -11,7 +11,7 @@ from toft.numerics.arrays import Bools, Floats, Ints
 from toft.numerics.metres import flattened
 from toft.numerics.ols import Dependence, LeastSquares, choose_cutoff
 from toft.sales import PLACE_ROLES, net_prices, read_sales
-from toft.sales.columns import Columns
+from toft.sales.columns import Columns, require_coordinate_unit
 from toft.studies.regression.formula import Formula, Names, parse
 from toft.studies.regression.model_matrix import categories_of
 from toft.studies.regression.suggest import suggest, unfit_columns, with_flags
@@ -174,6 +174,8 @@ def take_sample(
 def _points(table: Columns, needed: bool) -> Floats | None:
     """Return each row's metres east and north, with NaN where they are unknown, or None if no row has coordinates."""
     if {"latitude", "longitude"} <= set(table.roles):
+        if needed:
+            require_coordinate_unit(table.facts)
         north, east = (column.to_numpy() for column in table.facts.coordinates)
         if np.isfinite(north).any():
             return flattened(north, east, table.facts.schema.plane)

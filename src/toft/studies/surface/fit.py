@@ -121,7 +121,7 @@ def map_values(
     settings: Smoothing | None = None,
     *,
     signed: bool = False,
-    plane: bool = False,
+    plane: float = 0.0,
 ) -> Map:
     """Map any value that is known at points.
 
@@ -138,7 +138,7 @@ def map_values(
     signed
         The values may be negative, and are coloured on both sides of zero.
     plane
-        The coordinates are metres north and east, and not degrees.
+        If the coordinates are projected and not degrees, the metres in one unit of them: 1, or 0.3048 for feet.
 
     Examples
     --------

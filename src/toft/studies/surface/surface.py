@@ -115,11 +115,11 @@ def smooth(
     settings: Smoothing | None = None,
     *,
     signed: bool = False,
-    plane: bool = False,
+    plane: float = 0.0,
 ) -> Surface:
-    """Smooth finite values, which are positive amounts unless `signed`. With `plane`, coordinates are in metres."""
+    """Smooth finite values, which are positive amounts unless `signed`. `plane` is as in a `Schema`."""
     settings = settings or Smoothing()
-    projection = Projection(None) if plane else Projection.around(latitude, longitude)
+    projection = Projection.around(latitude, longitude, plane)
     points = projection.project(latitude, longitude)
     locations = Locations.stack(projection, points, values)
     metres = float(np.median(projection.scale(points[:, 1])))

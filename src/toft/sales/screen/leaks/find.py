@@ -118,7 +118,7 @@ class _Screen:
     sample: pl.DataFrame
     trusted: list[str]
     extras: list[str]
-    plane: bool
+    plane: float
 
     def suspects(self, name: str) -> bool:
         return self.share_alone(name) < _SUSPECT or self._tells_otherwise(name)
