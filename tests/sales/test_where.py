@@ -8,8 +8,9 @@ from polars import col
 from polars.testing import assert_frame_equal
 
 import toft
-from toft.sales import reasons
+from toft.sales import extended, reasons
 from toft.sales.columns import condition_without, read_columns
+from toft.sales.io import Cells
 
 CODES = ["A", "b", None, "18 51", "07", "it's"]
 
@@ -102,3 +103,18 @@ def test_a_condition_does_not_leave_one_home_with_the_price_of_a_whole_deed():
     read = toft.read_sales(pl.concat([pair, sales[2:]], how="vertical_relaxed"), where="beds < 10")
     assert pair["parcel_id"][0] not in read.frame["parcel_id"]
     assert read.set_aside[reasons.MULTI_PARCEL] == 1
+
+
+@pytest.mark.parametrize("unknown", [(), ("latitude", "longitude"), ("parcel_id",)])
+def test_nor_with_the_price_of_several_parcels_that_have_no_deed(town, unknown):
+    def with_pair(first, price):
+        shared = pl.first("sale_date", "latitude", "longitude", "city", "postal_code")
+        return town[first : first + 2].with_columns(shared, price=pl.lit(price, pl.Int64), beds=pl.Series([3, 12]))
+
+    whole = 2 * town["price"][0] + 1
+    own = town["price"][2] + 1  # a neighbour sold for as much on that day, by chance
+    table = pl.concat([with_pair(0, whole), with_pair(2, own), town[4:]], how="vertical_relaxed").drop(unknown)
+    earlier = toft.read_sales(table[150:], where="beds < 10")
+    for read in (toft.read_sales(table, where="beds < 10"), extended(earlier, Cells.whole(table[:150], "later"))):
+        assert {whole, own} & set(read.frame["price"]) == {own}
+        assert read.set_aside[reasons.MULTI_PARCEL] == 1

@@ -27,7 +27,7 @@ from toft.sales.parse import as_date, distinct_levels, text
 from toft.sales.read import screen_prices, settled
 from toft.sales.sales import Sales
 from toft.sales.schema import OF_THE_LISTING, Schema
-from toft.sales.screen import apply_rules
+from toft.sales.screen import apply_rules, divided_rows
 
 _LEAST_DISTINCT = 0.95
 """Where fewer of the old sales than this share differ from each other, undated rows often agree by chance."""
@@ -77,7 +77,9 @@ def _meeting_conditions(sales: Sales, cells: Cells, found: dict[str, str], old_r
     schema = sales.schema
     aliases = {schema.roles.get(name, name): header for name, header in found.items()}
     roles = {role: header for role, header in found.items() if role not in schema.extras}
-    why = Columns(cells, roles, {}, sales.options, sales.rules).unmet(aliases)
+    columns = Columns(cells, roles, {}, sales.options, sales.rules)
+    why = columns.unmet(aliases)
+    sales = replace(sales, divided=divided_rows(columns, why.is_not_null()) + old_rows)
     why = pl.concat([pl.repeat(None, old_rows, dtype=pl.String, eager=True), why])
     for reason in why.drop_nulls().unique(maintain_order=True):
         sales = sales.without(why[sales.rows] == reason, reason)

@@ -32,7 +32,15 @@ from toft.sales.output_columns import make_room
 from toft.sales.parse import as_date, currency_shown, distinct_levels, plain_numbers, text
 from toft.sales.sales import Sales, no_dates
 from toft.sales.schema import OF_THE_LISTING, PARTS, PLACE_ROLES, REMARKS
-from toft.sales.screen import apply_rules, ask_about_codes, on_one_scale, without_absurd, without_lots, without_nominal
+from toft.sales.screen import (
+    apply_rules,
+    ask_about_codes,
+    divided_rows,
+    on_one_scale,
+    without_absurd,
+    without_lots,
+    without_nominal,
+)
 from toft.sales.screen.leaks import find_leaks
 
 
@@ -96,12 +104,14 @@ def parse_sales(columns: Columns) -> Sales:
         later = facts.role("sale_date") > as_date(columns.options.as_of)
         columns = replace(columns, options=replace(columns.options, date_order=facts.schema.date_order))
         why = why.when(later).then(pl.lit(reasons.LATER))  # type: ignore[assignment]
-    origin = origin.select("row", "file", "line", reason=why.otherwise(columns.unmet()))
+    unmet = columns.unmet()
+    origin = origin.select("row", "file", "line", reason=why.otherwise(unmet))
     seen = origin["reason"].is_null()
     visible = replace(
         columns, cells=Cells(_with_numbers(frame.filter(seen), columns), origin.filter(seen), columns.notes)
     )
     sales = _typed(visible, origin.filter(~seen)).require(1)
+    sales = replace(sales, divided=divided_rows(columns, unmet.is_not_null()))
     sales = settled(apply_rules(sales, columns).require(1))
     return replace(sales, schema=keeping(sales.schema, columns.context))
 

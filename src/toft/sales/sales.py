@@ -52,6 +52,8 @@ class Sales(Result):
     why: Mapping[str, str] = field(default_factory=dict)
     land: pl.DataFrame = field(default_factory=pl.DataFrame)
     terms: Mapping[str, list[float]] = field(default_factory=dict)  # what a model learned from these sales' remarks
+    # The rows that may have been sold together with a parcel that `where` dropped.
+    divided: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
 
     def __len__(self) -> int:
         return self.frame.height

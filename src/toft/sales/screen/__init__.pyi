@@ -2,6 +2,7 @@ from .bare_lots import stands_on_a_lot as stands_on_a_lot
 from .bare_lots import without_lots as without_lots
 from .buildings import several_buildings as several_buildings
 from .buildings import with_totals as with_totals
+from .deeds import divided_rows as divided_rows
 from .market_prices import ask_about_codes as ask_about_codes
 from .prices import without_absurd as without_absurd
 from .prices import without_nominal as without_nominal

@@ -6,14 +6,19 @@ import polars as pl
 
 from toft.sales import reasons
 from toft.sales.columns import Columns
+from toft.sales.columns.weighing import is_rent
 from toft.sales.identity import is_shared
 from toft.sales.parse import identifiers, number, sample, says_nothing, text
 from toft.sales.parse import vocabulary as names
 from toft.sales.sales import Sales
+from toft.sales.schema import PLACE_ROLES
 from toft.sales.screen.marks import Mark, is_among, is_heeded
+from toft.sales.screen.prices import possible_deeds
+from toft.sales.screen.rough_model import locations
 
 _BUILDING = ("parcel_id", "address", "unit", "property_type", "living_area")
 """Rows of a deed that agree in these are one building."""
+_OF_A_GROUP = ("price", "sale_date", "parcel_id", "address", "latitude", "longitude", "living_area", *PLACE_ROLES)
 _MOST_COUNTED = 20_000
 _LEAST_DEEDS = 18
 _PAIRED = 0.9
@@ -28,7 +33,8 @@ def deed_ids(columns: Columns) -> pl.Series | None:
     frame = columns.cells.frame
     if "deed" in columns.found:
         deeds = frame[columns.found["deed"]]
-        return deeds if sample(deeds).str.contains(r"\d").any() else None  # or else they are kinds of deed
+        is_numbers = sample(deeds).str.contains(r"\d").any()  # or else they are kinds of deed
+        return identifiers(deeds, numbered=True).replace("", None) if is_numbers else None  # 0 is unknown
     parts = []
     for pattern in ("deed_book", "deed_page"):
         named = [cells for cells in frame if names.is_named(cells.name, pattern) and is_heeded(cells.name, columns)]
@@ -45,9 +51,13 @@ def collapse_deeds(sales: Sales, deeds: pl.Series, units: pl.Series | None, not_
 
     `deeds`, `units` and `not_home` are for every row that was read.
     """
+    # What `where` has left of a deed still has the whole price.
+    sales = sales.without(
+        sales.rows.is_in(sales.divided.implode()) & deeds.gather(sales.rows).is_not_null(), reasons.MULTI_PARCEL
+    )
     frame = sales.frame
     rows = sales.rows
-    deed = identifiers(deeds.gather(rows), numbered=True).replace("", None)  # a deed numbered 0 is unknown
+    deed = deeds.gather(rows)
     local = 20 * deed.n_unique() < frame.height  # numbered within a day's filing, not across the file
     key = frame.select("price", "^sale_date$", *(["^city$"] if local else []), deed=deed).hash_rows()
     shared = is_shared(key) & deed.is_not_null()
@@ -76,20 +86,23 @@ def collapse_deeds(sales: Sales, deeds: pl.Series, units: pl.Series | None, not_
     return sales
 
 
-def without_divided_deeds(sales: Sales, deeds: pl.Series, columns: Columns) -> Sales:
-    """Set aside what is left of a deed after `where` has dropped some of its parcels, for it has the whole price."""
-    found = columns.found
-    parcel = found.get("parcel_id") or found.get("address")
-    if not columns.options.where or parcel is None:
-        return sales
-    cells = columns.cells.frame
-    deed = identifiers(deeds, numbered=True).replace("", None)
-    same_sale = [deed.alias(""), *(cells[found[role]] for role in ("price", "sale_date") if role in found)]
-    rows = pl.DataFrame({"sale": pl.DataFrame(same_sale).hash_rows(), "parcel": cells[parcel]})
-    rows = rows.with_columns(is_met=columns.unmet().is_null())
-    is_divided = (pl.col("parcel").filter("is_met").n_unique() < pl.n_unique("parcel")).over("sale")
-    divided = rows.select(is_divided).to_series() & deed.is_not_null()
-    return sales.without(divided.gather(sales.rows), reasons.MULTI_PARCEL)
+def divided_rows(columns: Columns, dropped: pl.Series) -> pl.Series:
+    """Return the positions of the rows that may have been sold together with a parcel that `where` has `dropped`.
+
+    Such rows share a date and a price. They also share a deed or, if they have none, a place.
+    """
+    if not columns.options.where or not dropped.any():
+        return dropped.clear().arg_true()
+    frame = pl.DataFrame({role: columns.facts.role(role) for role in _OF_A_GROUP if role in columns.roles})
+    groups = possible_deeds(frame, locations(frame, columns.facts.schema.plane), is_rent(columns.roles["price"]))
+    ids = [name for name in ("parcel_id", "address") if name in frame][:1]
+    place = pl.when(pl.Series(groups.near)).then(pl.Series(groups.places).cast(pl.String))
+    group = frame.select("price", "^sale_date$", group=pl.coalesce(pl.lit(deed_ids(columns)), place))
+    rows = pl.DataFrame({"sale": group.hash_rows(), "parcel": frame.select(ids or pl.all()).hash_rows()})
+    rows = rows.with_columns(dropped=dropped).with_row_index()
+    rows = rows.filter(is_shared(rows["sale"]) & group["group"].is_not_null())
+    has_lost = pl.col("parcel").filter(~pl.col("dropped")).n_unique() < pl.n_unique("parcel")
+    return rows.filter(has_lost.over("sale"))["index"]
 
 
 def _by_deed(lots: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from toft.messages import Message, listed
 from toft.sales import reasons
 from toft.sales.columns import Columns
 from toft.sales.columns.weighing import TIMES_THE_USUAL_AREA, dividing_columns
-from toft.sales.parse import SQUARE_METRES, each, identifiers, label_key, names_a_kind, number, tidy
+from toft.sales.parse import SQUARE_METRES, each, label_key, names_a_kind, number, tidy
 from toft.sales.parse import vocabulary as names
 from toft.sales.sales import Sales, of_land
 from toft.sales.screen.deeds import deed_ids
@@ -218,7 +218,7 @@ def with_land(sales: Sales, lots: Sales, columns: Columns, marks: list[Mark]) ->
     for mark in marks:
         lots = lots.without(mark.rows(columns).gather(lots.rows), mark.reason)
     if (deeds := deed_ids(columns)) is not None:
-        deed = identifiers(deeds.gather(lots.rows), numbered=True).replace("", None)
+        deed = deeds.gather(lots.rows)
         is_shared = lots.frame.select("price", "^sale_date$", deed=deed).is_duplicated()
         lots = lots.without(is_shared & deed.is_not_null(), reasons.MULTI_PARCEL)
     land = pl.concat([sales.land, lots.frame], how="diagonal_relaxed")

@@ -73,7 +73,8 @@ def without_absurd(sales: Sales) -> Sales:
     order = content_order(sales.frame)
     frame = sales.frame.select(name for name in _COMPARED if name in sales.frame)[order]
     points = locations(frame, sales.schema.plane)
-    deeds = _possible_deeds(frame, points, are_rents=is_rent(sales.schema.roles["price"]))
+    deeds = possible_deeds(frame, points, are_rents=is_rent(sales.schema.roles["price"]))
+    divided = sales.rows.is_in(sales.divided.implode()).to_numpy()[order]
     # The homes of a deed may be a third of a file. They would then pass for the market, and vouch for each other.
     is_first = ~deeds.shared
     is_first[deeds.shared] = pl.Series(deeds.keys[deeds.shared]).is_first_distinct().to_numpy()
@@ -81,12 +82,12 @@ def without_absurd(sales: Sales) -> Sales:
     residual = residuals(sales.frame, number_facts(sales.schema), order[trusted])[order]
     anchors = is_first | ~(deeds.near | (residual > _STANDS_OUT))
     probes = np.flatnonzero(anchors)[:_PROBES]
-    asked = (np.abs(residual) > _STANDS_OUT) | (deeds.near & (np.abs(residual) > _STANDS_OUT_IF_SHARED))
+    asked = (np.abs(residual) > _STANDS_OUT) | ((deeds.near | divided) & (np.abs(residual) > _STANDS_OUT_IF_SHARED))
     asked[probes] = True
     asked[np.flatnonzero(deeds.shared)[:_PROBES]] = True
     miss, local_spread = against_neighbours(frame, residual, points, asked, anchors)
     absurd = np.abs(miss) > _limits(frame, residual, miss[probes], local_spread, sales.rules.absurd_ratio)
-    bundled = _priced_as_a_whole(frame, deeds, miss, bar=max(_STANDS_OUT, 3 * float(spread(miss[probes]))))
+    bundled = _priced_as_a_whole(frame, deeds, miss, max(_STANDS_OUT, 3 * float(spread(miss[probes]))), divided)
 
     file_order = np.empty_like(order)
     file_order[order] = np.arange(len(order))
@@ -110,9 +111,12 @@ def _limits(frame: pl.DataFrame, residual: Floats, usual_misses: Floats, local_s
     return np.minimum(limit, max(_ALWAYS_ABSURD, math.log(ratio)))
 
 
-def _priced_as_a_whole(frame: pl.DataFrame, deeds: _Deeds, miss: Floats, bar: float) -> Bools:
-    """Mark the homes that share a date and a price, where that price is more than `bar` too high, in logs, for each."""
-    bundled = np.zeros(len(miss), bool)
+def _priced_as_a_whole(frame: pl.DataFrame, deeds: _Deeds, miss: Floats, bar: float, divided: Bools) -> Bools:
+    """Mark the homes that share a date and a price, where that price is more than `bar` too high, in logs, for each.
+
+    The `divided` ones share theirs with a neighbour that `where` has dropped.
+    """
+    bundled = divided & (miss > bar) & has_days(frame)
     if not deeds.shared.any():
         return bundled
     # Dear twins often sell for one price in one month, and seldom on one day.
@@ -120,7 +124,7 @@ def _priced_as_a_whole(frame: pl.DataFrame, deeds: _Deeds, miss: Floats, bar: fl
     homes = pl.DataFrame({"deed": deeds.keys, "place": deeds.places, "miss": miss})
     nearly_all_too_high = (pl.col("miss").median() > bar) & (pl.col("miss").quantile(0.2) > bar / 2)
     in_one_place = (is_several & nearly_all_too_high).over("deed", "place")
-    bundled[deeds.near] = homes.filter(deeds.near).select(in_one_place).to_series().to_numpy()
+    bundled[deeds.near] |= homes.filter(deeds.near).select(in_one_place).to_series().to_numpy()
 
     # Homes far apart share a date and a price by chance, so the price must also be about enough for all of them.
     too_high = deeds.shared & (miss > bar)
@@ -130,7 +134,7 @@ def _priced_as_a_whole(frame: pl.DataFrame, deeds: _Deeds, miss: Floats, bar: fl
     return bundled
 
 
-def _possible_deeds(frame: pl.DataFrame, points: Floats, are_rents: bool) -> _Deeds:
+def possible_deeds(frame: pl.DataFrame, points: Floats, are_rents: bool) -> _Deeds:
     """Group the sales that share a date and a price.
 
     Rents are never grouped, as many flats are let alike on one day.

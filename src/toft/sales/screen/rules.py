@@ -12,7 +12,7 @@ from toft.sales.parse import each
 from toft.sales.parse import vocabulary as names
 from toft.sales.sales import Sales
 from toft.sales.screen.buildings import add_up_buildings
-from toft.sales.screen.deeds import collapse_deeds, deed_ids, parcel_counts, without_divided_deeds
+from toft.sales.screen.deeds import collapse_deeds, deed_ids, parcel_counts
 from toft.sales.screen.duplicates import without_duplicates
 from toft.sales.screen.dwellings import judge_uses, with_land
 from toft.sales.screen.isolated_dates import without_isolated_dates
@@ -134,7 +134,7 @@ def _one_row_a_sale(sales: Sales, columns: Columns, not_home: pl.Series) -> Sale
         if len(sales) < before:
             sales = _not_features(sales, [one.name for one in cards], "an id")
         if (deeds := deed_ids(columns)) is not None:
-            sales = collapse_deeds(without_divided_deeds(sales, deeds, columns), deeds, units, not_home)
+            sales = collapse_deeds(sales, deeds, units, not_home)
     return without_duplicates(sales, units)
 
 
