@@ -34,3 +34,13 @@ def test_a_terminal_lets_the_user_pick(typed, status, saved, monkeypatch, capsys
 def test_nothing_is_asked_without_a_terminal(saved, capsys):
     assert main(["check", str(saved(AMBIGUOUS))]) == 2
     assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_amounts_that_end_as_asking_prices_do_are_not_taken_as_paid(town):
+    homes = town.select("living_area", "beds", Precio="price")
+    assert len(read_sales(homes)) == len(homes)
+    asked = homes.with_columns(homes["Precio"] // 5000 * 5000 - 100)
+    with pytest.raises(ToftError, match="`Precio` may be what was asked"):
+        read_sales(asked)
+    assert len(read_sales(asked, column={"price": "Precio"})) == len(homes)
+    assert len(read_sales(asked.with_columns(town["sale_date"].alias("Date Sold")))) == len(homes)

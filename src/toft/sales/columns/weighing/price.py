@@ -25,6 +25,8 @@ _LEAST_ELASTICITY = 0.4
 """Prices grow at least as this power of the living area. Prices per area hardly grow, or fall."""
 _ROUNDING = 0.005
 """A price that is rounded to three figures is off by no more than this share."""
+_MOST_JUST_UNDER = 0.25
+"""In real markets, up to 19% of prices paid are just under a round amount, and 26% to 80% of asking prices."""
 _LEAST_SALES = 30
 _MOST_CHOICES = 6
 _NAME_IT = Option("column", {"price": "NAME"})
@@ -35,9 +37,15 @@ def weigh_price(sample: Sample, why_named: str, listings: bool) -> Finding:
 
     `why_named` is the reason to give if the column that a header proposes is right.
     """
+    finding = _likeliest(sample, why_named, listings)
+    if (header := finding.header) and not (listings or finding.question) and _ends_as_asked(sample, header):
+        doubt = f"`{header}` may be what was asked and not what was paid: many amounts are just under a round one."
+        finding = _ask(sample, doubt, [header], header)
+    return _by_its_name(finding.question, why_named) if sample.found.get("price") == "price" else finding
+
+
+def _likeliest(sample: Sample, why_named: str, listings: bool) -> Finding:
     found = sample.found
-    if found.get("price") == "price":
-        return _by_its_name(sample, why_named)
     if "price" in found:
         return _as_a_total(sample, found["price"], why_named)
     if "rent" in found and (listings or "asking_price" not in found):
@@ -47,9 +55,8 @@ def weigh_price(sample: Sample, why_named: str, listings: bool) -> Finding:
     return _unnamed(sample)
 
 
-def _by_its_name(sample: Sample, why: str) -> Finding:
+def _by_its_name(question: ToftError | None, why: str) -> Finding:
     """Take the column named exactly `price`. A doubt that would be a question for another header is only a note."""
-    question = _as_a_total(sample, "price", why).question
     if question is None:
         return Finding("price", why)
     rivals = [choice.option for choice in question.choices if choice.option.value != {"price": "price"}]
@@ -188,6 +195,19 @@ def _is_money(sample: Sample, header: str) -> bool:
     """Whether a column's amounts are large, and as often round as agreed prices are."""
     amounts = sample.amounts[header]
     return sample.median(header) >= _LARGE and np.mean(amounts[amounts > 0] % 100 == 0) >= 0.5
+
+
+def _ends_as_asked(sample: Sample, header: str) -> bool:
+    """Whether amounts such as 349,000 and 274,900 are too common for prices paid, and nothing says that homes sold."""
+    found = sample.found
+    says_sold = _rank(header) == _SAYS_PAID or names.is_named(found.get("sale_date", ""), "paid")
+    if says_sold or header not in sample.amounts or {"status", "asking_price"} & set(found):
+        return False
+    amounts = sample.amounts[header]
+    amounts = amounts[amounts >= _LARGE]
+    just_under = np.sum((amounts % 10_000 >= 9000) | (amounts % 1000 >= 900))
+    expected = _MOST_JUST_UNDER * len(amounts)
+    return bool(just_under > expected + 3 * np.sqrt(expected))
 
 
 def _is_close(sample: Sample, header: str, price: str) -> bool:
