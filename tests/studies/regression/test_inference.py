@@ -121,6 +121,20 @@ def test_intervals_cover_under_a_spatial_field():
     assert classical.mean() < 0.8 and spatial.min() >= 0.9
 
 
+def test_the_cutoff_is_steady_when_rows_are_added_or_shuffled():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(0, 20_000, (3000, 2))
+    waves = np.sin(points @ rng.normal(0, 1 / 500, (2, 30)) + rng.uniform(0, 7, 30))
+    noise = waves.sum(axis=1) / 8 + rng.normal(size=3000)
+
+    def cutoff(rows):
+        return choose_cutoff(points[rows], fit_least_squares(np.ones((len(rows), 1)), noise[rows]))
+
+    cutoffs = [cutoff(np.arange(count)) for count in range(2990, 3001)]
+    assert 500 < min(cutoffs) <= max(cutoffs) <= 1.1 * min(cutoffs)
+    assert cutoff(rng.permutation(3000)) == cutoffs[-1]
+
+
 def test_errors_by_place_stand_beside_the_classical_ones_unless_a_kind_is_chosen(town):
     fit = toft.regress(town, FORMULA)
     classical = toft.regress(town, FORMULA, errors="classical")

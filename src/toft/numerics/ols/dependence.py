@@ -28,10 +28,12 @@ _FIELD_REACH = 3
 _COARSE_SQUARES = 4  # to a cutoff: fine enough for counting areas and for the widening
 _AT_ONCE = 16  # coefficients whose weights on every row are held in memory together
 _SITES_A_BLOCK = 256
-_SAMPLED = 2000  # rows whose two million pairs show how far the residuals are correlated
+_SAMPLED = 1000  # rows whose pairs show how far apart rows usually are
 _MOST_PAIRS = 0.2  # the share of pairs that a cutoff may take in. Past it, too few independent areas are left
 _ABSORBED_REACH = 4  # at 2, absorbed fits covered as little as 83% in simulated markets
 _DISTANCES = 50  # at which the correlation is looked at
+_GRID = 512  # squares along each side of the grid on which it is measured. A square is one step between those distances
+_NEARLY_AS_WELL = 0.2  # as a share of what chance gives at the widest cutoff
 
 
 @dataclass(frozen=True)
@@ -165,28 +167,44 @@ def choose_cutoff(points: Floats, fit: LeastSquares) -> float:
     """Return a cutoff for Conley's errors: the distance within which the residuals are correlated.
 
     That distance is where the sum of the products of residuals, over all closer pairs, stops growing by more than
-    chance. The result is rounded to two digits.
+    chance. Distances that do nearly as well are averaged, so that one row cannot tip the choice. The result is rounded
+    to two digits.
     """
     from scipy.spatial import distance
 
-    located = np.flatnonzero(np.isfinite(points).all(axis=1))
-    located = located[np.argsort(points[located] @ [1, np.pi])]  # an order that follows the map and not the file
-    located = located[evenly(len(located), _SAMPLED)]
-    apart = distance.pdist(points[located])
+    located = np.isfinite(points).all(axis=1)
+    points = points[located]
+    in_order = np.argsort(points @ [1, np.pi])  # an order that follows the map and not the file
+    apart = distance.pdist(points[in_order[evenly(len(points), _SAMPLED)]])
     if not apart.any():
         return 1.0
     widest = np.quantile(apart[apart > 0], _MOST_PAIRS)
+    steps = (points - points.mean(axis=0)) / widest * _DISTANCES
     scores = fit.residuals[located] / (fit.residuals[located].std() or 1)
-    products = distance.squareform(np.outer(scores, scores), checks=False)
-    close = apart <= widest
-    step = np.ceil(apart[close] / widest * _DISTANCES).astype(int).clip(min=1)
     # Each product has variance 1 if the residuals are independent, so chance gives a sum the root of their count.
-    excess = np.cumsum(np.bincount(step, products[close])) - np.sqrt(np.cumsum(np.bincount(step)))
-    reach = (1 + np.argmax(excess[1:])) / _DISTANCES * widest
+    chance = np.sqrt(_products_within(steps, np.ones(len(scores))).clip(min=1))
+    excess = _products_within(steps, scores) - chance
+    weights = np.exp((excess - excess.max()) / (_NEARLY_AS_WELL * chance[-1]))
+    reach = widest * np.exp(np.average(np.log(np.arange(1, _DISTANCES + 1) / _DISTANCES), weights=weights))
     if fit.basis.absorbed:
         # Residuals sum to zero within each absorbed place, so their correlation ends well short of the noise's.
         reach = min(_ABSORBED_REACH * reach, widest)
     return float(f"{reach:.2g}")
+
+
+def _products_within(points: Floats, values: Floats) -> Floats:
+    """Return the sum of the products of `values` over the pairs of points within 1, 2, … `_DISTANCES` of each other.
+
+    Points are rounded to a grid, whose autocorrelation gives every pair at once. The grid wraps round, so a few pairs
+    that are ten times further apart count as close, which adds only noise.
+    """
+    east, north = np.floor(points).astype(int).T % _GRID
+    grid = np.bincount(east * _GRID + north, values, _GRID**2).reshape(_GRID, _GRID)
+    lags = np.arange(-_DISTANCES, _DISTANCES + 1)
+    products = np.fft.irfft2(np.abs(np.fft.rfft2(grid)) ** 2)[np.ix_(lags, lags)]
+    apart = np.ceil(np.hypot(lags[:, None], lags)).astype(int)
+    within = np.cumsum(np.bincount(apart.ravel(), products.ravel()))[1 : _DISTANCES + 1]
+    return (within - values @ values) / 2  # without each point's product with itself, and with each pair once
 
 
 def _squares(points: Floats, side: float) -> Ints:
