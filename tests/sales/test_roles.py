@@ -112,7 +112,7 @@ IGNORED = {
     "gives the price away": "$/SQUARE FEET,price_per_sqft,OriginalListPrice,Zestimate,ASSESSED_VAL,Land Value,TaxAnnualAmount,TOTALVALUE",
     "known only after listing or sale": "DAYS ON MARKET,CDOM,Sale Condition,SALETYPE,ListingContractDate",
     "a person's details": "Owner Name,ListAgentEmail,buyer,office_phones",
-    "a protected characteristic": "pct_black,Median Income,Ethnicity,race,LSTAT,% White,median_age",
+    "a protected characteristic": "pct_black,Median Income,Ethnicity,race,LSTAT,% White,median_age,B02001_003E,b19013e1,DP05_0038PE,S1901_C01_012E,P0010004,P1_004N",
     "an id": "MLS#,photo_url,Order,OBJECTID",
     "free text": "PublicRemarks,Description",
     None: "age,eff_age,condition,misc_val,hoa_fee,3ssn_porch,Tax District,garage,frontage,extras,Terrace,school_rating,family_room,real_estate_class,Home Office",
