@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from toft.evaluation.groups import group_rows, largest_first
 from toft.messages import sentences, unknown
+from toft.numerics.arrays import Bools, Floats, Ints, take
+from toft.sales import column_numbers
 from toft.sales.parse import DAYS_A_YEAR, MONTHS_IN, each, is_home, repeated, standing
 from toft.tables import Result, Table
 
@@ -23,6 +28,12 @@ _FEWEST_PERIODS = 3
 _MOST_GROUPS = 20  # that are printed
 _WIDEST_RATIO = 2  # a price under half or over twice the asking price is an auction or a slip of the pen
 _IDENTIFIERS = ("parcel_id", "address")
+_STANDINGS = ("active", "pending")
+_FIGURE_TYPES = {
+    "sales": pl.UInt32,
+    **dict.fromkeys(("median_price", "days_on_market", "sale_to_list", "share_over_asking"), pl.Float64),
+}
+_SUPPLY_TYPES = {"active": pl.UInt32, "pending": pl.UInt32, "months_of_supply": pl.Float64}
 _COLUMNS = {
     "sales": ("Sales", ","),
     "median_price": ("Median price", ",.0f"),
@@ -86,30 +97,42 @@ class Activity(Result):
         """
         if period not in ("auto", *MONTHS_IN):
             raise unknown("period", period, ("auto", *MONTHS_IN), field="period")
-        measured = _measures(sales)
-        span = measured.select((pl.max("sale_date") - pl.min("sale_date")).dt.total_days() + 1).item() or 0
+        measured = _Measures.of(sales)
+        days = _known(measured.day)
+        span = int(np.ptp(days)) + 1 if len(days) else 0
         length = _best_period(span, len(sales)) if period == "auto" else period
         months = min(span, _RECENT_DAYS) / _DAYS_A_MONTH if span >= _LEAST_DAYS_FOR_PACE else None
-        age = (pl.max("sale_date") - pl.col("sale_date")).dt.total_days()
-        is_recent = measured.select(age.fill_null(0) < _RECENT_DAYS).to_series()
+        is_old = days.max(initial=-np.inf) - measured.day >= _RECENT_DAYS
+        recent = measured[~is_old]
 
-        unsold = pl.DataFrame(schema={"standing": pl.String}) if listings is None else on_the_market(listings)
-        today = pl.concat([measured.filter(is_recent), unsold.select("standing")], how="diagonal")
-        figures = [*_sale_figures(), *_supply_figures(set(unsold["standing"]), months)]
-        recent = today.select(figures).row(0, named=True)
+        unsold = pl.DataFrame({"standing": []}) if listings is None else on_the_market(listings)
+        standings = np.array(unsold["standing"].to_list(), dtype=str)
+        # Files with no row of a standing probably left those out, so their number is unknown.
+        counted = [kind for kind in _STANDINGS if kind in standings]
+
+        def figures(rows: Ints) -> dict[str, Any]:
+            """Describe some of the recent sales and the listings, which are numbered on from those sales."""
+            sold = recent[rows[rows < len(recent.day)]].figures()
+            offered = standings[rows[rows >= len(recent.day)] - len(recent.day)]
+            counts = {kind: int(np.sum(offered == kind)) if kind in counted else None for kind in _STANDINGS}
+            pace = sold["sales"] / months if months else 0
+            supply = counts["active"] / pace if pace and counts["active"] is not None else None
+            return {**sold, **counts, "months_of_supply": supply}
+
         groups = {}
         for name in by:
             of_listings = unsold.get_column(name, default=pl.Series(name, dtype=sales[name].dtype).clear(len(unsold)))
-            groups[name] = _by_group(today, pl.concat([sales[name].filter(is_recent), of_listings]), figures)
+            members = largest_first(group_rows(pl.concat([sales[name].filter(~is_old), of_listings])))
+            rows = [{"group": group, **figures(rows)} for group, rows in members.items()]
+            groups[name] = pl.DataFrame(rows, {"group": pl.String, **_FIGURE_TYPES, **_SUPPLY_TYPES})
+        today = figures(np.arange(len(recent.day) + len(unsold)))
         return cls(
             period=length,
             periods=_by_period(measured, length),
-            overall=measured.select(_sale_figures()).row(0, named=True),
-            active=recent.pop("active"),
-            pending=recent.pop("pending"),
-            months_of_supply=recent.pop("months_of_supply"),
-            recent=recent,
+            overall=measured.figures(),
+            recent={name: today[name] for name in _FIGURE_TYPES},
             groups=groups,
+            **{name: today[name] for name in _SUPPLY_TYPES},
         )
 
     def headlines(self) -> list[tuple[str, str]]:
@@ -177,18 +200,49 @@ def _with_roles(rows: pl.DataFrame, **types: Any) -> pl.DataFrame:
     return rows.hstack([repeated(None, len(rows), kind, role) for role, kind in types.items() if role not in rows])
 
 
-def _measures(sales: pl.DataFrame) -> pl.DataFrame:
-    """Return each sale's date and price, its `wait` for a buyer in days, and its `ratio` of price to asking price."""
-    dates = dict.fromkeys(("sale_date", "list_date", "contract_date"), pl.Date)
-    sales = _with_roles(sales, asking_price=pl.Float64, days_on_market=pl.Float64, **dates)
-    wait = pl.coalesce("days_on_market", (pl.col("contract_date") - pl.col("list_date")).dt.total_days())
-    ratio = pl.col("price") / pl.col("asking_price")
-    return sales.select(
-        "sale_date",
-        "price",
-        wait=pl.when(wait >= 0).then(wait),
-        ratio=pl.when(ratio.is_between(1 / _WIDEST_RATIO, _WIDEST_RATIO)).then(ratio),
-    )
+@dataclass(frozen=True)
+class _Measures:
+    """Each sale's `day` from 1970-01-01, its `price`, its `wait` for a buyer in days, and its `ratio` of price to
+    asking price. NaN is unknown.
+    """
+
+    day: Floats
+    price: Floats
+    wait: Floats
+    ratio: Floats
+
+    @classmethod
+    def of(cls, sales: pl.DataFrame) -> "_Measures":
+        column = partial(column_numbers, sales)
+        stated = column("days_on_market")
+        wait = np.where(np.isnan(stated), column("contract_date") - column("list_date"), stated)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio = column("price") / column("asking_price")
+        ratio = np.where((ratio >= 1 / _WIDEST_RATIO) & (ratio <= _WIDEST_RATIO), ratio, np.nan)
+        return cls(column("sale_date"), column("price"), np.where(wait >= 0, wait, np.nan), ratio)
+
+    def __getitem__(self, rows: Ints | Bools) -> "_Measures":
+        return take(self, rows)
+
+    def figures(self) -> dict[str, Any]:
+        """Return the five figures that describe these sales."""
+        prices = _known(self.price)
+        ratios = _known(self.ratio)
+        return {
+            "sales": len(prices),
+            "median_price": _median(prices),
+            "days_on_market": _median(_known(self.wait)),
+            "sale_to_list": _median(ratios),
+            "share_over_asking": float(np.mean(ratios > 1)) if len(ratios) else None,
+        }
+
+
+def _known(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def _median(values: Floats) -> float | None:
+    return float(np.median(values)) if len(values) else None
 
 
 def on_the_market(listings: pl.DataFrame) -> pl.DataFrame:
@@ -199,34 +253,11 @@ def on_the_market(listings: pl.DataFrame) -> pl.DataFrame:
     stated = pl.lit(each(listings["status"], standing, pl.String))
     listings = listings.with_columns(standing=pl.coalesce(stated, pl.when(is_offered).then(pl.lit("active"))))
     is_a_home = each(listings["property_type"], is_home, pl.Boolean).fill_null(True)
-    listings = listings.filter(is_a_home & listings["standing"].is_in(["active", "pending"]))
+    listings = listings.filter(is_a_home & listings["standing"].is_in(_STANDINGS))
     # Overlapping downloads repeat a listing, perhaps at another price. One that went under contract counts as that.
     home = pl.struct(name for name in (*_IDENTIFIERS, "postal_code", "living_area", "latitude") if name in listings)
     is_identified = pl.any_horizontal(pl.col(_IDENTIFIERS).is_not_null())
     return listings.sort("standing", descending=True).filter(home.is_first_distinct() | ~is_identified)
-
-
-def _sale_figures() -> list[pl.Expr]:
-    return [
-        pl.count("price").alias("sales"),
-        pl.median("price").alias("median_price"),
-        pl.median("wait").alias("days_on_market"),
-        pl.median("ratio").alias("sale_to_list"),
-        (pl.col("ratio") > 1).mean().alias("share_over_asking"),
-    ]
-
-
-def _supply_figures(standings: set[str], months: float | None) -> list[pl.Expr]:
-    """Count listings against the sales of some `months`. Files with no row of a standing probably left them out."""
-    active, pending = (
-        pl.when(kind in standings).then((pl.col("standing") == kind).sum()) for kind in ("active", "pending")
-    )
-    pace = pl.count("price") / pl.lit(months, pl.Float64)
-    return [
-        active.alias("active"),
-        pending.alias("pending"),
-        pl.when(pace > 0).then(active / pace).alias("months_of_supply"),
-    ]
 
 
 def _best_period(days: int, sales: int) -> str:
@@ -238,34 +269,34 @@ def _best_period(days: int, sales: int) -> str:
     return "year"
 
 
-def _by_period(measured: pl.DataFrame, period: str) -> pl.DataFrame:
+def _by_period(measured: _Measures, period: str) -> pl.DataFrame:
     """Return the `periods` of an `Activity`. A period in which nothing sold has a row too."""
-    length = f"{MONTHS_IN[period]}mo"
-    dated = measured.drop_nulls("sale_date").with_columns(start=pl.col("sale_date").dt.truncate(length))
-    starts = dated.select(start=pl.date_range(pl.min("start"), pl.max("start"), length)) if len(dated) else dated
-    start = pl.col("start")
-    end = start.dt.offset_by(length)
-    first, last = (pl.lit(day, pl.Date) for day in (dated["sale_date"].min(), dated["sale_date"].max()))
-    covered = (pl.min_horizontal(end, last + pl.duration(days=1)) - pl.max_horizontal(start, first)) / (end - start)
+    schema = {"period": pl.String, "start": pl.Date, **_FIGURE_TYPES, "partial": pl.Boolean}
+    days = np.unique(_known(measured.day)).astype("datetime64[D]")
+    if not len(days):
+        return pl.DataFrame(schema=schema)
+    length = MONTHS_IN[period]
+    months = days.astype("datetime64[M]")
     # Dates that are given only to the month say nothing of how much of that month the sales cover.
-    has_days = dated["sale_date"].dt.day().n_unique() > 1
-    names = {
-        "month": start.dt.strftime("%Y-%m"),
-        "quarter": pl.format("{} Q{}", start.dt.year(), start.dt.quarter()),
-        "year": start.dt.strftime("%Y"),
-    }
-    return (
-        starts.select(names[period].alias("period"), start)
-        .join(dated.group_by("start").agg(_sale_figures()), on="start", how="left", maintain_order="left")
-        .with_columns(pl.col("sales").fill_null(0), partial=covered < (0.9 if has_days else 1 - 1 / MONTHS_IN[period]))
-    )
+    has_days = len(np.unique(days - months)) > 1
+    least_covered = 0.9 if has_days else 1 - 1 / length
+    first_month = months[0] - months[0].astype(int) % length
+    edges = np.arange(first_month, months[-1] + length + 1, length).astype("datetime64[D]")
+    covered = np.diff(np.clip(edges, days[0], days[-1] + 1)) / np.diff(edges)
+    order = np.argsort(measured.day)
+    members = np.split(order, np.searchsorted(measured.day[order], edges.astype(float)))[1:-1]
+    rows = [
+        {"period": _period_name(start, period), "start": start, **measured[sales].figures(), "partial": is_partial}
+        for start, sales, is_partial in zip(
+            edges[:-1].tolist(), members, (covered < least_covered).tolist(), strict=True
+        )
+    ]
+    return pl.DataFrame(rows, schema)
 
 
-def _by_group(today: pl.DataFrame, keys: pl.Series, figures: list[pl.Expr]) -> pl.DataFrame:
-    """Return the figures for each group of the recent sales and the listings, largest first."""
-    groups = largest_first(group_rows(keys))
-    members = pl.DataFrame({"group": list(groups), "row": list(groups.values())}).explode("row")
-    return today[members["row"]].with_columns(members["group"]).group_by("group", maintain_order=True).agg(figures)
+def _period_name(start: date, period: str) -> str:
+    quarter = (start.month + 2) // 3
+    return {"month": f"{start:%Y-%m}", "quarter": f"{start.year} Q{quarter}", "year": str(start.year)}[period]
 
 
 def _table(title: str, heading: str, groups: pl.DataFrame, note: str = "") -> Table:
