@@ -47,7 +47,8 @@ def test_equals_a_dense_solver(seed):
     terms = posterior.influence(rows).by_column(rows[np.arange(len(rows))[::-1]])
     assert terms @ np.eye(dense.shape[1]) == pytest.approx(dense[::-1] * (dense @ covariance), abs=1e-10)
     mixed = np.random.default_rng(seed).normal(size=(4, 6)) @ dense[:6]  # rows that touch parts of several blocks
-    assert posterior.among(sparse.csr_array(mixed), 2) == pytest.approx(mixed[:2] @ covariance @ mixed.T)
+    columns = np.flatnonzero(mixed.any(axis=0))
+    assert posterior.among(columns, mixed[:, columns], 2) == pytest.approx(mixed[:2] @ covariance @ mixed.T)
 
 
 @given(seeds, st.integers(0, 59))

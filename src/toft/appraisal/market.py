@@ -13,7 +13,7 @@ from toft.appraisal.search import area_in_words, is_located
 from toft.evaluation import Activity
 from toft.model import Estimate, Model
 from toft.model.encode import Calendar, Encoded
-from toft.model.level import ContrastDesign, ContrastIntervals
+from toft.model.level import ContrastIntervals
 from toft.numerics.arrays import Bools, Floats
 from toft.sales.parse import DAYS_A_YEAR
 from toft.valuation import DAYS_A_MONTH, DISTANCE, Gaps
@@ -22,6 +22,8 @@ _MONTHS_SHOWN = 24  # or back to the oldest comp
 _MOST_POINTS = 120
 _ENOUGH_SALES = 40  # in twelve months, so that each quarter has about ten for its medians
 _MOST_SALES_LISTED = 1000  # the nearest; a reviewer reads no more
+_LISTED = ("address", "parcel_id", "sale_date", "price", "living_area")
+_EPOCH = date(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,11 @@ class LocalIndex:
     def rises(self, days: Floats) -> Floats:
         """Return the change in the index from each of some days to the valuation date, in log points."""
         level = self.model.level
-        worth = level.design.time_effect(self._today_and_on(days), level.posterior.effects)
+        worth = level.design.time_effect(self._on(np.append(self.today, days)), level.posterior.effects)
         return worth[0] - worth[1:]
 
-    def _today_and_on(self, days: Floats) -> Encoded:
-        """Return the subject at the valuation date, and then at each of some days."""
-        days = np.append(self.today, days)
+    def _on(self, days: Floats) -> Encoded:
+        """Return the subject on each of some days."""
         copies = self.estimated.subject.encoded[np.zeros(len(days), dtype=np.int64)]
         return replace(copies, days=days)
 
@@ -73,8 +74,10 @@ class LocalIndex:
 
     def trend(self, coverage: float) -> ContrastIntervals:
         """Return the change in the index over the `trend_period` as a share, with its interval."""
-        design = ContrastDesign.of(self.model.level, self._today_and_on(np.array(self.trend_period)))
-        return design.contrast(design.rows[2:] - design.rows[1:2]).intervals(coverage).as_shares()
+        level = self.model.level
+        rows = level.design.time_rows(self._on(np.array(self.trend_period)))
+        since_the_start = level.contrast(rows).against(0).intervals(coverage).as_shares()
+        return ContrastIntervals(*(figures[1:] for figures in since_the_start))
 
 
 @dataclass(frozen=True)
@@ -130,21 +133,27 @@ class OwnMarket:
 
     def _conditions(self, offered: tuple[pl.DataFrame, Gaps] | None) -> Conditions:
         model = self.index.model
-        sales = model.sales.filter(self._are_recent & self._holds(self.gaps))
-        everywhere = pl.DataFrame(schema={"standing": pl.String}) if offered is None else offered[0]
-        listings = everywhere if offered is None else everywhere.filter(self._holds(offered[1]))
-        activity = Activity.of(sales, listings if len(listings) else None, period="quarter")
-        active = listings.filter(standing="active")
-        # Where the files have listings of a kind, but none in this market, the count is zero and is not unknown.
-        counts = {kind: (listings["standing"] == kind).sum() for kind in everywhere["standing"].unique()}
+        sales = model.sales[np.flatnonzero(self._are_recent & self._holds(self.gaps))]
+        listings = None
+        counts = {}
+        days_listed = None
+        if offered is not None:
+            everywhere, gaps = offered
+            listings = everywhere.filter(self._holds(gaps))
+            # Where the files have listings of a kind, but none in this market, the count is zero and is not unknown.
+            counts = {kind: (listings["standing"] == kind).sum() for kind in everywhere["standing"].unique()}
+            if "days_on_market" in listings:
+                days_listed = listings.filter(standing="active").select(pl.median("days_on_market")).item()
+        activity = Activity.of(sales, listings, period="quarter")
+        quarters = activity.periods.to_dicts()
         return Conditions(
             area=area_in_words(model, self.index.estimated.subject, self._reach),
             overall=Period(period="All", partial=False, **activity.overall),
-            periods=tuple(Period(**row) for row in activity.periods.drop("start").iter_rows(named=True)),
+            periods=tuple(Period(**{name: row[name] for name in row if name != "start"}) for row in quarters),
             active=counts.get("active"),
             pending=counts.get("pending"),
             months_of_supply=0.0 if counts.get("active") == 0 else activity.months_of_supply,
-            days_listed=active.select(pl.median("days_on_market")).item() if "days_on_market" in active else None,
+            days_listed=days_listed,
         )
 
     def sales(self, market: Market) -> pl.DataFrame:
@@ -154,21 +163,17 @@ class OwnMarket:
         everything but time. `index` is that as a percentage of the level at the valuation date.
         """
         model = self.index.model
-        days = pl.Series([point.day for point in market.index]).cast(pl.Float64).to_numpy()
+        days = [(point.day - _EPOCH).days for point in market.index]
         rows = np.flatnonzero(self._holds(self.gaps) & (self._days >= days[0]) & (self._days <= days[-1]))
         rows = rows[np.argsort(self.gaps.distance[rows], kind="stable")[:_MOST_SALES_LISTED]]
         rows = rows[np.argsort(self._days[rows], kind="stable")]
         on_the_line = np.interp(self._days[rows], days, [point.level for point in market.index])
         index = on_the_line * np.exp(model.comps.residuals[rows])
         level = np.exp(self.index.estimated.core.evidence.level[0] + self.index.estimated.shift[0])
-        return model.sales[rows].select(
-            pl.col("^(address|parcel_id|sale_date|price|living_area)$"),
-            row=pl.Series(rows),
-            metres=pl.Series(self.gaps.metres[rows]),
-            indicated=pl.Series(level * index / 100).round(model.decimals),
-            index=pl.Series(index),
-        )
+        indicated = (level * index / 100).round(model.decimals)
+        figures = pl.DataFrame({"row": rows, "metres": self.gaps.metres[rows], "indicated": indicated, "index": index})
+        return model.sales[[name for name in model.sales.columns if name in _LISTED]][rows].hstack(figures)
 
 
 def as_date(day: float) -> date:
-    return date(1970, 1, 1) + timedelta(days=round(day))
+    return _EPOCH + timedelta(days=round(day))

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from toft.model.encode import Encoded
 from toft.numerics.arrays import Bools, Floats, Ints
-from toft.numerics.mixed import Posterior, narrow
+from toft.numerics.mixed import Posterior, narrow_and_dense
 from toft.numerics.normal import critical_value
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Contrasts:
     @classmethod
     def of(cls, rows: sparse.csr_array, posterior: Posterior, noise: float) -> "Contrasts":
         """Return the contrasts whose matrix L is `rows`. The posterior's covariance is in units of `noise`."""
-        return cls(rows @ posterior.effects, noise * posterior.among(rows))
+        return cls(rows @ posterior.effects, noise * posterior.among(*narrow_and_dense(rows)))
 
     @property
     def sds(self) -> Floats:
@@ -90,16 +90,16 @@ class ContrastDesign:
         `homes`.
         """
         design = level.design.rows(homes)
-        columns, rows = narrow(sparse.hstack([design.shared, design.local], format="csr"))
+        columns, rows = narrow_and_dense(sparse.hstack([design.shared, design.local], format="csr"))
         effects = level.posterior.effects[columns]
         if own_sale >= 0:
             # For the sale's row x, find Σx over these columns. Without the sale, the effects fall by a multiple of it.
             sale_row = rows[-1:]
-            sale_then_columns = np.vstack([sale_row.toarray(), np.eye(len(columns))])
-            influence = level.posterior.among(_over_all_columns(sale_then_columns, columns, level), first=1)[0, 1:]
+            sale_then_columns = np.vstack([sale_row, np.eye(len(columns))])
+            influence = level.posterior.among(columns, sale_then_columns, first=1)[0, 1:]
             _, pull = level.leaving_out(own_sale, sale_row @ influence)
             effects = effects - influence * pull
-        return cls(level, columns, rows.toarray() * level.masks.coarse[columns], effects)
+        return cls(level, columns, rows * level.masks.coarse[columns], effects)
 
     def columns_by_fact(self) -> dict[str, Bools]:
         """Return, for each fact such as `beds`, a mask of the `columns` that price it."""
@@ -114,11 +114,4 @@ class ContrastDesign:
 
     def contrast(self, rows: Floats) -> Contrasts:
         """Return the posterior of some contrasts, each given as a row over this design's `columns`."""
-        contrasts = self.level.contrast(_over_all_columns(rows, self.columns, self.level))
-        return replace(contrasts, estimates=rows @ self.effects)
-
-
-def _over_all_columns(rows: Floats, columns: Ints, level: "Level") -> sparse.csr_array:
-    """Widen rows that cover only some `columns` into sparse rows over the level's whole design."""
-    own = sparse.csr_array(rows)
-    return sparse.csr_array((own.data, columns[own.indices], own.indptr), (len(rows), level.design.width))
+        return Contrasts(rows @ self.effects, self.level.noise * self.level.posterior.among(self.columns, rows))

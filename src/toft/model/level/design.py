@@ -272,22 +272,26 @@ class Design:
             local.add(rows.local)
         return Rows(shared.matrix(), local.matrix())
 
+    def time_rows(self, homes: Encoded) -> sparse.csr_array:
+        """Return the homes' rows over the whole design, with only the terms of time filled in."""
+        terms = [term for term in self.terms if term.kind == "time"]
+        return self._matrix(homes, terms, self.width) if terms else sparse.csr_array((len(homes), self.width))
+
     def time_effect(self, homes: Encoded, effects: Floats) -> Floats:
         """Return the part of each home's level that its date gives, without building the rest of its row."""
-        total = np.zeros(len(homes))
-        for term in (term for term in self.terms if term.kind == "time"):
-            columns, loadings = term.entries(homes)
-            total += (effects[self.columns[term.name][columns]] * loadings).sum(axis=1)
-        return total
+        return self.time_rows(homes) @ effects
 
     def _rows(self, homes: Encoded) -> Rows:
-        def matrix(local: bool, width: int, offset: int) -> sparse.csr_array:
-            parts = [(self.columns[term.name], term.entries(homes)) for term in self.terms if term.local == local]
-            columns = np.hstack([own[entries.columns] for own, entries in parts], dtype=np.int32) - offset
-            loadings = np.hstack([entries.loadings for _, entries in parts], dtype=float)
-            return widened(loadings, columns, width)
+        shared = self._matrix(homes, [term for term in self.terms if not term.local], self.shared_width)
+        local = [term for term in self.terms if term.local]
+        return Rows(shared, self._matrix(homes, local, len(self.blocks.block), self.shared_width))
 
-        return Rows(matrix(False, self.shared_width, 0), matrix(True, len(self.blocks.block), self.shared_width))
+    def _matrix(self, homes: Encoded, terms: list[Term], width: int, offset: int = 0) -> sparse.csr_array:
+        """Return the homes' entries for some terms, in the `width` columns of the design that start at `offset`."""
+        parts = [(self.columns[term.name], term.entries(homes)) for term in terms]
+        columns = np.hstack([own[entries.columns] for own, entries in parts], dtype=np.int32) - offset
+        loadings = np.hstack([entries.loadings for _, entries in parts], dtype=float)
+        return widened(loadings, columns, width)
 
     @cached_property
     def prior(self) -> tuple[Prior, tuple[str, ...]]:

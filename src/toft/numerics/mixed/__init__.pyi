@@ -4,6 +4,7 @@ from .blocks import Products as Products
 from .blocks import Rows as Rows
 from .narrowing import Stack as Stack
 from .narrowing import narrow as narrow
+from .narrowing import narrow_and_dense as narrow_and_dense
 from .narrowing import widened as widened
 from .reml import Prior as Prior
 from .reml import VarianceFit as VarianceFit

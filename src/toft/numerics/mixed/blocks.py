@@ -195,11 +195,15 @@ class Posterior:
         variance = variance + _row_products(self.blocks.fold(rows.local), local)
         return Influence(self, shared, local.astype(shared.dtype), self.blocks.touched(rows.local), variance)
 
-    def among(self, rows: sparse.csr_array, first: int | None = None) -> Floats:
-        """rows[:first] · Σ · rowsᵀ. These rows span all the columns, and each may touch many blocks."""
+    def among(self, columns: Ints, rows: Floats, first: int | None = None) -> Floats:
+        """rows[:first] · Σ · rowsᵀ. The rows fill only some `columns`, which are sorted and may be of many blocks."""
         width = len(self.covariance)
-        used, local = narrow(rows[:, width:])
-        reduced = rows[:, :width].toarray() - local.toarray() @ self.elimination[used].toarray()
+        shared = np.searchsorted(columns, width)
+        is_used = rows[:, shared:].any(axis=0)
+        used = columns[shared:][is_used] - width
+        local = rows[:, shared:][:, is_used]
+        reduced = -local @ self.elimination[used].toarray()
+        reduced[:, columns[:shared]] += rows[:, :shared]
         # A⁻¹ is stored by position within each block. Take the part of it that lies among the columns in use.
         row, position = np.nonzero(self.inverse[used])
         column = self.blocks.starts[self.blocks.block[used[row]]] + position
@@ -207,7 +211,7 @@ class Posterior:
         inverse = sparse.csr_array(
             (self.inverse[used[row], position] * (used[at] == column), (row, at)), (len(used),) * 2
         )
-        return reduced[:first] @ self.covariance @ reduced.T + (local[:first] @ inverse @ local.T).toarray()
+        return reduced[:first] @ self.covariance @ reduced.T + local[:first] @ (inverse @ local.T)
 
     def local_variances(self) -> Floats:
         """The diagonal of Σ over the local columns."""
