@@ -5,7 +5,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from datetime import date
 from html import escape
 from typing import Any, ClassVar
@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 from toft.messages import Interface, Message, worded
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PLAIN = (str, int, bool, type(None))
 
 
 def cell(value: Any, spec: str = "") -> str:
@@ -147,9 +148,16 @@ class Result(ABC):
 
 
 def plain(value: Any, interface: Interface = "python", offered: Collection[str] | None = None) -> Any:
-    """Return a value as strict JSON data: arrays become lists, dates become text, and NaN or infinity becomes null."""
+    """Return a value as strict JSON data.
+
+    Dataclasses become objects, arrays become lists, dates become text, and NaN or infinity becomes null.
+    """
+    if type(value) in _PLAIN or (type(value) is float and math.isfinite(value)):
+        return value
     if isinstance(value, Message):
         return worded(value, interface, offered)
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
         return {str(key): plain(item, interface, offered) for key, item in value.items()}
     if isinstance(value, list | tuple):

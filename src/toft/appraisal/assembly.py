@@ -200,8 +200,8 @@ def _with_wording(model: Model, currency: str, asked: AppraiseOptions, appraisal
     names = (*appraisal.comps[0].adjustments, *model.schema.feature_columns, *appraisal.subject)
     return replace(
         appraisal,
-        addresses=model.sales.select("^(address|latitude|longitude)$"),
         plane=model.schema.plane,
+        addresses=model.sales[[name for name in ("address", "latitude", "longitude") if name in model.sales]],
         labels={name: label(name) for name in names},
         currency=currency,
         area_unit=model.schema.area_symbol,
@@ -277,8 +277,9 @@ def _read_homes(model: Model, source: Any, asked: AppraiseOptions, reading: Mapp
 def _known_facts(valued: Valued) -> dict[str, Any]:
     """Return the facts with which the subject was valued, without any that the model guessed."""
     known = without_marks(valued.known)
-    names = known.drop(*map(as_written, known.columns), *valued.guessed, strict=False).columns
-    facts = valued.estimated.subject.frame.select(names).row(0, named=True)
+    left_out = {*map(as_written, known.columns), *valued.guessed}
+    valued_with = valued.estimated.subject.frame.row(0, named=True)
+    facts = {name: valued_with[name] for name in known.columns if name not in left_out}
     if "remarks" in facts:
         facts["remarks"] = known["remarks"][0]  # the text, and not its score
     return {name: fact for name, fact in facts.items() if fact is not None}

@@ -63,9 +63,9 @@ class OnOffer:
         limits = valued.choices.limits
         is_alike = ~gaps.other_type & (np.abs(gaps.size) <= SIZE.limits[-1])
         is_near = within_limits(gaps, limits) & (gaps.distance <= DISTANCE.limits[-1])
-        rows = gaps.best_first(
-            is_alike & is_near & self.homes[_ROW].ne_missing(own_row).to_numpy(), valued.choices.comps
-        )[: POOL + 1]
+        is_another = self.homes[_ROW].ne_missing(own_row).to_numpy()
+        rows = gaps.eligible(is_alike & is_near & is_another, valued.choices.comps)
+        rows = rows[np.argsort(gaps.costs[rows], kind="stable")[: POOL + 1]]
         if len(rows):
             rows = rows[~self._are_the_subject(self.homes[rows])]
         if not len(rows):

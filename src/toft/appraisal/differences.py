@@ -101,11 +101,11 @@ class Differences:
         """
         subject = estimated.subject.frame
         own_sale = int(estimated.core.subjects.own[0])
-        own = model.sales[own_sale] if own_sale >= 0 else model.sales.clear()
-        homes = pl.concat([subject, others, own], how="diagonal_relaxed")
+        own = [model.sales[own_sale]] if own_sale >= 0 else []
+        homes = pl.concat([subject, others, *own], how="diagonal_relaxed")
         encoded = model.encoder.encode(
             _in_the_subjects_proportions(model, homes, len(others)),
-            np.hstack([model.days(subject), days, sale_days(own)]),
+            np.hstack([model.days(subject), days, *map(sale_days, own)]),
         )
         count = 1 + len(others)
         itself = np.arange(count)
@@ -202,7 +202,8 @@ class Differences:
     def _in_frame(self, line: str) -> list[Any]:
         column = self.columns.get(line)
         if column in self.homes.columns:
-            return [join_tokens(fact) for fact in self.homes[column].to_list()]
+            cells = self.homes[column]
+            return list(map(join_tokens, cells.to_list())) if cells.dtype == pl.List else cells.to_list()
         if column == AGE:
             years = 1970 + self.encoded.days.astype("datetime64[D]").astype("datetime64[Y]").astype(int)
             ages = np.maximum(years - numbers(self.homes, ["year_built"])[:, 0], 0)

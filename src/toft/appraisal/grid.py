@@ -139,7 +139,7 @@ class Grid:
         homes = self.homes
         names = [name for name in named_places(self.model, homes) if name in homes]
         if has_point(self.model, homes):
-            names = [name for name in names if homes[name].drop_nulls().n_unique() > 1]
+            names = [name for name in names if len(set(homes[name].to_list()) - {None}) > 1]
         return next(iter(names), None)
 
     def facts_of(self, home: int) -> dict[str, Any]:

@@ -230,8 +230,9 @@ def _sales_on_rungs(model: Model, column: str, least: float, most: float) -> int
     cuts = next((ladder.cuts for ladder in ladders), np.empty(0))
     low = cuts[cuts <= least].max(initial=-np.inf)
     high = cuts[cuts >= most].min(initial=np.inf)
-    at_the_ends = [_sales_with(model, column, low), _sales_with(model, column, high)]
-    in_the_span = int(_cells(model.sales, column).is_between(low, high).sum())
+    facts = _cells(model.sales, column).to_numpy()
+    at_the_ends = [int(np.count_nonzero(facts == end)) for end in (low, high)]
+    in_the_span = int(np.count_nonzero((facts >= low) & (facts <= high)))
     return in_the_span if in_the_span > sum(at_the_ends) else min(at_the_ends)
 
 

@@ -86,7 +86,7 @@ def find_subject(
             ),
             field=HOME,
         )
-    frame = home.frame.with_columns(found.column())
+    frame = home.frame.hstack([found.column()])
     if sale not in (None, NO_SALE) and "parcel_id" in model.sales and "parcel_id" not in ids:
         # The parcel id names the home on a page, and tells its own listing from the competition.
         frame = frame.with_columns(model.sales["parcel_id"].gather(found.sale))
@@ -128,13 +128,15 @@ def _which_home(model: Model, home: pl.DataFrame, sale: str | None) -> Identitie
     found = register.identify(home)
     if sale == NO_SALE:
         return replace(Identities.unsold(1), site=found.site)
-    if found.is_named[0]:
-        return found
     facts = home.row(0, named=True)
+    lacks_area = facts.get("living_area") is None
+    lacks_place = found.site[0] < 0 and facts.get("latitude") is None
+    if found.is_named[0] or not (found.is_ambiguous[0] or lacks_area or lacks_place):
+        return found
     rows = register.one_for_each_home(register.sales_named(home))
     # Without an area, nothing tells a home from the others at its address. With one, a town may be missing.
-    is_undescribed = facts.get("living_area") is None and len(rows) > 1
-    is_unplaced = rows and found.site[0] < 0 and facts.get("latitude") is None and _is_guess(register, home)
+    is_undescribed = lacks_area and len(rows) > 1
+    is_unplaced = lacks_place and rows and _is_guess(register, home)
     if not (found.is_ambiguous[0] or is_undescribed or is_unplaced):
         return found
     name = _in_words({name: facts[name] for name in _IDS if facts.get(name) is not None})

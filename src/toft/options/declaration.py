@@ -1,10 +1,11 @@
 """How an option is declared, and how a value of it is checked."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from datetime import date
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Protocol, Union, get_args, get_origin, runtime_checkable
@@ -132,7 +133,7 @@ def _as_toml(value: Any) -> str:
     return json.dumps(value, separators=(", ", " = "))
 
 
-def declared(group: type) -> Mapping[str, Declaration]:
+def _declared(group: type) -> Mapping[str, Declaration]:
     """The options of a dataclass, by name."""
     options = {}
     for one in fields(group):
@@ -142,6 +143,9 @@ def declared(group: type) -> Mapping[str, Declaration]:
                 name=one.name, annotation=one.type, default=default, **one.metadata["option"]
             )
     return options
+
+
+declared: Callable[[type], Mapping[str, Declaration]] = cache(_declared)
 
 
 def checked(given: Mapping[str, Any], group: type, *, in_toml: bool = False) -> dict[str, Any]:

@@ -6,6 +6,7 @@ homes, for an explanation. `find_pool` and `Pool.choose` make a whole grid for o
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from toft.model import Estimate, Model
 from toft.model.subject import SubjectHomes
 from toft.numerics.arrays import Bools, Floats, Ints, take
 from toft.numerics.nearest import Neighbours
-from toft.sales import column_numbers, numbers
+from toft.sales import UNSEEN, codes, column_numbers, numbers
 from toft.sales.parse import DAYS_A_YEAR
 
 METRES = {"mi": 1609.344, "km": 1000.0}
@@ -41,6 +42,7 @@ _BEST_GAIN = 1.5  # for one of the `best_comps`. With this, 98% of those are lis
 
 LEAST_COMPS = 3  # a reviewer expects this many comps, and this many from the last year
 POOL = 24  # candidates from which a grid is chosen, at least; more found no better grids
+_SHORTLIST = 10 * POOL
 
 
 class Widening(NamedTuple):
@@ -53,7 +55,7 @@ class Widening(NamedTuple):
 
     def steps(self, gaps: Floats) -> Ints:
         """Count the limits that each gap passes."""
-        return np.searchsorted(self.limits, gaps)
+        return np.array([gaps > limit for limit in self.limits]).sum(axis=0, dtype=np.int8)
 
     def step_costs(self, gaps: Floats) -> Floats:
         return self.step_cost * self.steps(gaps)
@@ -90,7 +92,8 @@ def _near_metres(model: Model) -> float:
     return NEAR[unit] * METRES[unit]
 
 
-class Candidates(NamedTuple):
+@dataclass(frozen=True)
+class Candidates:
     """Homes that might be comps: their facts, their points in metres or NaN, and their days from 1970-01-01."""
 
     frame: pl.DataFrame
@@ -103,6 +106,10 @@ class Candidates(NamedTuple):
         return cls(
             model.sales, np.where(is_unplaced, np.nan, model.comps.points), column_numbers(model.sales, "sale_date")
         )
+
+    @cached_property
+    def types(self) -> Ints:
+        return _hashes(self.frame[TYPE])
 
 
 @dataclass(frozen=True)
@@ -147,7 +154,7 @@ class Gaps:
         size = np.nan_to_num(column_numbers(others, "living_area")[rows] / area - 1, nan=inf)
         other_type = np.zeros(rows.shape, dtype=bool)
         if TYPE in model.sales:
-            other_type = ~_are_same(others[TYPE], frame[TYPE], rows)
+            other_type = candidates.types[rows] != _hashes(frame[TYPE])[:, None]
         days_before = np.nan_to_num(days - sold[rows])
         return cls(metres, distance, days_before, months, np.where(np.isfinite(area), size, 0), other_type)
 
@@ -184,11 +191,10 @@ class Gaps:
         gradual = DISTANCE.gradual_costs(self.distance) + MONTHS.gradual_costs(self.months)
         return self.widening_costs + (gradual + SIZE.gradual_costs(np.abs(self.size)))
 
-    def best_first(self, allowed: Bools, count: int) -> Ints:
-        """Rank one subject's `allowed` candidates. Other types are left out if its own can fill a grid of `count`."""
+    def eligible(self, allowed: Bools, count: int) -> Ints:
+        """List one subject's `allowed` candidates. Other types are left out if its own can fill a grid of `count`."""
         same_type = allowed & ~self.other_type
-        rows = np.flatnonzero(same_type if same_type.sum() >= min(count, LEAST_COMPS) else allowed)
-        return rows[np.argsort(self.costs[rows], kind="stable")]
+        return np.flatnonzero(same_type if same_type.sum() >= min(count, LEAST_COMPS) else allowed)
 
 
 def _evidence_costs(gross: Floats, gaps: Floats, weights: Floats) -> Floats:
@@ -215,24 +221,25 @@ def _distance_by_names(model: Model, subjects: pl.DataFrame, others: pl.DataFram
     """
     steps = np.zeros(sales.shape, dtype=np.int64)
     together = np.zeros(sales.shape, dtype=bool)
-    places = model.encoder.places
-    theirs = model.derived(_place_names) if others is model.sales else places.names_of(others)
-    for name, own in places.names_of(subjects).items():  # finest first
+    theirs = model.derived(_place_hashes) if others is model.sales else _place_hashes(model, others)
+    for name, own in model.encoder.places.names_of(subjects).items():  # finest first
         if name not in theirs:
             continue
         named = own.is_not_null().to_numpy()[:, None]
-        together |= named & _are_same(theirs[name], own, sales)
+        together |= named & (theirs[name][sales] == _hashes(own)[:, None])
         steps += named & ~together
     return np.array([*DISTANCE.limits, inf]).take(steps, mode="clip")
 
 
-def _place_names(model: Model) -> dict[str, pl.Series]:
-    return model.encoder.places.names_of(model.sales)
+def _place_hashes(model: Model, homes: pl.DataFrame | None = None) -> dict[str, Ints]:
+    """Hash each column of place names of some homes, which are the model's sales unless others are given."""
+    names = model.encoder.places.names_of(model.sales if homes is None else homes)
+    return {name: _hashes(places) for name, places in names.items()}
 
 
-def _are_same(of_sales: pl.Series, of_subjects: pl.Series, sales: Ints) -> Bools:
-    subject = np.repeat(np.arange(len(sales)), sales.shape[1])
-    return of_sales.gather(sales.ravel()).eq_missing(of_subjects.gather(subject)).to_numpy().reshape(sales.shape)
+def _hashes(names: pl.Series) -> Ints:
+    """Return a number for each name, which is equal for equal names and for all blanks."""
+    return names.cast(pl.String).hash().to_numpy()
 
 
 def best_comps(model: Model, estimate: Estimate) -> Ints:
@@ -277,18 +284,16 @@ def _suitable(model: Model, estimate: Estimate) -> Ints:
     return search.nearest(_positions(model, types, subject.frame, subject.encoded.placement.points, days), _SEARCHED)[1]
 
 
-def _search(model: Model) -> tuple[list[str], Neighbours]:
+def _search(model: Model) -> tuple[tuple[str, ...], Neighbours]:
     """Return the sales' property types, and a search among the sales in that space."""
     sales = model.sales
-    types = sales[TYPE].drop_nulls().unique().sort().to_list() if TYPE in sales else []
+    types = tuple(sales[TYPE].drop_nulls().unique().sort()) if TYPE in sales else ()
     return types, Neighbours(_positions(model, types, sales, model.comps.points, column_numbers(sales, "sale_date")))
 
 
-def _positions(model: Model, types: list[str], homes: pl.DataFrame, points: Floats, days: Floats) -> Floats:
+def _positions(model: Model, types: tuple[str, ...], homes: pl.DataFrame, points: Floats, days: Floats) -> Floats:
     size = np.log(np.maximum(numbers(homes, ["living_area"])[:, 0], 1)) / SIZE.limits[0]
-    kind = np.zeros(len(homes))
-    if types:
-        kind = homes[TYPE].cast(pl.Enum(types), strict=False).to_physical().cast(pl.Float64).fill_null(-1).to_numpy()
+    kind = np.maximum(codes(homes[TYPE], types), UNSEEN) if types else np.zeros(len(homes))
     return np.nan_to_num(np.column_stack([points / _near_metres(model), days / DAYS_A_YEAR, size, kind * _TYPES_APART]))
 
 
@@ -297,11 +302,20 @@ def find_pool(model: Model, gaps: Gaps, allowed: Bools, count: int, best: Ints) 
 
     The pool holds the `best` comps wherever they are allowed, and enough recent sales if there are that many.
     """
-    sales = gaps.best_first(allowed, count)
-    is_best = np.isin(sales, best)
-    sales = np.append(sales[is_best], sales[~is_best])
-    sales = sales[pl.Series(model.comps.home[sales]).is_first_distinct().to_numpy()]
-    return np.union1d(sales[: max(POOL, count)], sales[gaps.are_recent[sales]][:LEAST_COMPS])
+    eligible = gaps.eligible(allowed, count)
+    is_best = np.isin(eligible, best)
+    costs = gaps.costs[eligible]
+    size = max(POOL, count)
+    # Ranking every sale is slow, so the cheapest are tried first. They nearly always hold the whole pool.
+    for ceiling in (np.sort(costs)[:_SHORTLIST][-1], inf):
+        ranked = np.flatnonzero(is_best | (costs <= ceiling))
+        ranked = ranked[np.lexsort((costs[ranked], ~is_best[ranked]))]
+        _, firsts = np.unique(model.comps.home[eligible[ranked]], return_index=True)
+        sales = eligible[ranked[np.sort(firsts)]]
+        recent = sales[gaps.are_recent[sales]][:LEAST_COMPS]
+        if len(sales) >= size and len(recent) == LEAST_COMPS:
+            break
+    return np.union1d(sales[:size], recent)
 
 
 def shares(weights: Floats) -> Floats:

@@ -41,7 +41,10 @@ def repeated(cell: Any, count: int, dtype: Any, name: str = "") -> pl.Series:
 def without(table: pl.DataFrame, headers: Iterable[str]) -> pl.DataFrame:
     """Return a table less any of these columns. For a few rows, this is many times quicker than `drop`."""
     dropped = set(headers)
-    return pl.DataFrame([cells for cells in table.get_columns() if cells.name not in dropped], height=len(table))
+    kept = [name for name in table.columns if name not in dropped]
+    if len(kept) == table.width:
+        return table.clone()
+    return table[kept] if kept else pl.DataFrame(height=len(table))
 
 
 def tally(cells: pl.Series) -> dict[str, int]:
@@ -68,7 +71,7 @@ def sample(cells: pl.Series) -> pl.Series:
 
 def spaced(cells: pl.Series) -> pl.Series:
     """Return up to 300 cells at even steps down a column, with any repeats and nulls."""
-    return cells.gather_every((len(cells) - 1) // _SAMPLE + 1 or 1)
+    return cells if len(cells) <= _SAMPLE else cells.gather_every((len(cells) - 1) // _SAMPLE + 1)
 
 
 def each(cells: pl.Series, read: Callable[[str], Any], dtype: Any, texts: Iterable[str] | None = None) -> pl.Series:

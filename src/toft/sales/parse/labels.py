@@ -10,6 +10,9 @@ import polars as pl
 from toft.sales.parse.cells import ABSENT, UNKNOWN, each, is_absent, tally, text
 from toft.sales.parse.vocabulary import plain
 
+_ABSENT = f"^(?i:{'|'.join(map(pl.escape_regex, sorted(ABSENT)))})$"
+_ROUNDED = r"E\+"  # an id that a spreadsheet rounded to 1.23E+11 no longer tells homes apart
+
 
 def label_key(label: str) -> str:
     """Return a key that is the same for all spellings of one label, whatever their case, spaces or leading zeros.
@@ -95,12 +98,9 @@ def identifiers(cells: pl.Series, numbered: bool) -> pl.Series:
     If they are `numbered`, leading zeros and a closing `.0` are removed, since spreadsheets drop the one and add the
     other.
     """
-    cells = text(cells).str.strip_chars()
+    trimmed = pl.lit(text(cells)).str.strip_chars()
     if numbered:
-        # An id that a spreadsheet rounded to 1.23E+11 no longer tells homes apart.
-        cells = cells.str.strip_chars_start("0").str.strip_suffix(".0")
-        cells = cells.set(cells.str.contains("E+", literal=True), None)
-    short = cells.filter(cells.str.len_bytes() <= 7).str.to_lowercase()
-    if short.is_in(ABSENT).any():
-        return cells.set(cells.str.to_lowercase().is_in(ABSENT), None)
-    return cells
+        trimmed = trimmed.str.strip_chars_start("0").str.strip_suffix(".0")
+    ids = pl.select(trimmed.alias(cells.name)).to_series()
+    is_void = ids.str.contains(f"{_ABSENT}|{_ROUNDED}" if numbered else _ABSENT)
+    return ids.set(is_void, None) if is_void.any() else ids

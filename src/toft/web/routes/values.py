@@ -77,7 +77,7 @@ router.add_api_route("/values", value_many, methods=["POST"], response_model=Val
 @router.post("/appraise", response_model=Appraisal)
 async def appraise(asked: Assignment, served: TheModel, state: TheState) -> Response:
     """One home with its comps, adjustments and rates, as `toft appraise --json` prints it."""
-    return as_json((await state.quick(appraise_home, served.model, asked)).to_dict(), asked.offered)
+    return as_json(await state.quick(appraise_home, served.model, asked), asked.offered)
 
 
 @router.post("/values/file", responses=_JSON_OR_FILE)
