@@ -27,7 +27,7 @@ _FIELD_SHARE = 0.3
 _FIELD_REACH = 3
 _COARSE_SQUARES = 4  # to a cutoff: fine enough for counting areas and for the widening
 _AT_ONCE = 16  # coefficients whose weights on every row are held in memory together
-_SITES_A_BLOCK = 256
+_LEAST_SITES_A_BLOCK = 64
 _SAMPLED = 1000  # rows whose pairs show how far apart rows usually are
 _MOST_PAIRS = 0.2  # the share of pairs that a cutoff may take in. Past it, too few independent areas are left
 _ABSORBED_REACH = 4  # at 2, absorbed fits covered as little as 83% in simulated markets
@@ -140,16 +140,20 @@ class Dependence:
         located = np.flatnonzero(np.isfinite(self.points).all(axis=1))
         points = self.points[located] / self.cutoff
         tree = KDTree(points)
-        # In the tree's order, a run of sites lies close together, and so shares most of its neighbours.
-        for block in np.split(tree.indices, range(_SITES_A_BLOCK, len(points), _SITES_A_BLOCK)):
+        # The tree halves the sites again and again. So in its order, each of 2ⁿ equal runs of sites is a compact box,
+        # whose sites share most of their neighbours.
+        blocks = 2 ** int(np.log2(max(len(points) / _LEAST_SITES_A_BLOCK, 1)))
+        for block in np.array_split(tree.indices, blocks):
             low = points[block].min(axis=0)
             high = points[block].max(axis=0)
             near = np.array(tree.query_ball_point((low + high) / 2, np.hypot(*(high - low)) / 2 + reach))
+            near = near[np.hypot(*(points[near] - points[near].clip(low, high)).T) < reach]
             yield located[block], located[near], distance.cdist(points[block], points[near])
 
 
 def _bartlett(apart: Floats) -> Floats:
-    return np.maximum(1 - apart, 0)
+    kernel = 1 - apart
+    return np.maximum(kernel, 0, out=kernel)
 
 
 def _field(apart: Floats) -> Floats:

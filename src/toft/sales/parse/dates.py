@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 
 import polars as pl
 
@@ -40,6 +40,7 @@ _IN_AN_ERA = re.compile(rf"({'|'.join(_ERAS)}) ?(元|\d{{1,3}})(?=[年./])")
 _BUDDHIST_YEARS = range(2443, 2743)
 _BUDDHIST_LEAD = 543
 _MOST_WORDS = 3
+_MOST_CACHED = 2**14  # distinct cells, which is every day of 45 years
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _MANY_DAYS = 20
 """A part of a date that takes more different values than this is the day of the month, and not the year."""
@@ -176,6 +177,7 @@ def _from_short(found: re.Match[str], order: str | None) -> date:
     return date(_year(found[4]), first, second)
 
 
+@lru_cache(maxsize=_MOST_CACHED)
 def _bare(cell: str) -> str:
     """Strip a cell of its time of day and the words round its figures, and convert a Japanese or Taiwanese year."""
     cell = unicodedata.normalize("NFKC", cell[:80]).strip().lstrip("'")

@@ -48,7 +48,7 @@ def _repeats_by_any(sales: Sales, units: pl.Series | None, tests: list[_Test]) -
     """Mark the rows that any test finds to be repeats. Each test sees only the rows that earlier ones left."""
     found = pl.repeat(False, len(sales), eager=True)
     rows = _possible_repeats(sales.frame, max(test.days for test in tests))
-    for test in tests:
+    for test in tests if len(rows) else ():
         frame = sales.frame[rows]
         if units is not None:
             frame = frame.with_columns(__unit__=identifiers(units.gather(sales.rows.gather(rows)), numbered=True))

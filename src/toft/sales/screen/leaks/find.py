@@ -112,7 +112,7 @@ def _sample(frame: pl.DataFrame, tested: Collection[str]) -> pl.DataFrame:
 class _Screen:
     """Tries columns of the `sample` against a rough model that knows the `trusted` columns.
 
-    A column is also tried in a pair with each of the `extras`. `plane` says that the coordinates are not degrees.
+    A column is also tried in a pair with each of the `extras`. `plane` is as in the sales' `Schema`.
     """
 
     sample: pl.DataFrame
