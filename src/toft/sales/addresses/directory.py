@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 import polars as pl
 
@@ -197,10 +196,8 @@ def _in_its_places(readings: pl.DataFrame, known: pl.DataFrame, on: list[str]) -
         for place in ("city", "district")
     ]
     # A line also fits the stretches that lack every place that it names.
-    for has_city, has_code in product((False, True), repeat=2):
-        lines = readings.filter(
-            pl.col("city").is_not_null() == has_city, pl.col("postal_code").is_not_null() == has_code
-        )
+    named = pl.col("city", "postal_code").is_not_null().name.prefix("has_")
+    for (has_city, has_code), lines in readings.group_by(named, maintain_order=True):
         unplaced = known.filter(
             pl.col("city_known").is_null() | (not has_city), pl.col("postal_code_known").is_null() | (not has_code)
         )

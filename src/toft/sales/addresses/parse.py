@@ -154,6 +154,8 @@ def _split(lines: pl.Series) -> pl.DataFrame:
         fits = parts["street"].is_not_null()
         found.append(parts.filter(fits))
         waiting = waiting.filter(~fits)
+        if waiting.is_empty():
+            break
     return pl.concat([*found, waiting.select("index")], how="diagonal").sort("index").select(_PARTS)
 
 

@@ -25,9 +25,9 @@ def not_given(homes: pl.DataFrame, name: str) -> pl.Series:
     It is false for a blank cell in a column that is there, and wherever the fact has since been filled in.
     """
     if name not in homes:
-        return pl.repeat(True, len(homes), eager=True).alias(name)
+        return repeated(True, len(homes), pl.Boolean, name)
     if not_given_mark(name) not in homes:
-        return pl.repeat(False, len(homes), eager=True).alias(name)
+        return repeated(False, len(homes), pl.Boolean, name)
     return homes[name].is_null() & homes[not_given_mark(name)]
 
 
@@ -39,7 +39,7 @@ def withheld_mark(name: str) -> str:
 def withheld(homes: pl.DataFrame, name: str) -> pl.Series:
     """Whether the user said that a fact is unknown, so that no record should supply it."""
     if withheld_mark(name) not in homes:
-        return pl.repeat(False, len(homes), eager=True)
+        return repeated(False, len(homes), pl.Boolean)
     return homes[withheld_mark(name)]
 
 

@@ -23,11 +23,12 @@ def not_homes(homes: pl.DataFrame, schema: Schema) -> pl.Series:
     found = repeated(False, len(homes), pl.Boolean)
     levels = known_levels(schema)
     types = type_columns(schema)
-    # The sales cannot show that a code is one of types if they are all of homes.
-    coded = [name for name in levels if names.says_nothing(name) and schema.extras.get(name) != "tokens"]
-    for name in (name for name in dict.fromkeys([*types, *coded]) if name in homes):
+    for name in (name for name in dict.fromkeys([*types, *levels]) if name in homes):
+        if schema.extras.get(name) == "tokens" or (name not in levels and "living_area" not in schema.roles):
+            continue  # without areas, the sales may be of land
         unsold = pl.Series(codes(homes[name], tuple(levels.get(name, ()))) == UNSEEN)
-        if not unsold.any() or (name not in levels and "living_area" not in schema.roles):  # the sales may be of land
+        # The sales cannot show that a code is one of types if they are all of homes.
+        if not (unsold.any() and (name in types or names.says_nothing(name))):
             continue
         unlike, is_known = _unlike_a_home(homes, schema)
         if name not in types:

@@ -128,7 +128,8 @@ class Comparison:
         found = AddressDifferences(*np.zeros((3, len(self.ours)), dtype=bool))
         rows = np.flatnonzero(cells_differ(self.ours, self.theirs, "address"))
         if len(rows):
-            ours, theirs = (parse(side["address"].gather(rows)) for side in (self.ours, self.theirs))
+            both = pl.concat([side["address"].gather(rows) for side in (self.ours, self.theirs)])
+            ours, theirs = parse(both).iter_slices(len(rows))
             found.other_door[rows] = cells_differ(ours, theirs, "number")
             found.other_flat[rows] = cells_differ(ours, theirs, "flat")
             found.one_flat[rows] = has(ours, "flat") != has(theirs, "flat")
