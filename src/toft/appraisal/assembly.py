@@ -34,9 +34,9 @@ from toft.model.file import load
 from toft.numerics import money
 from toft.options import AppraiseOptions, Pairs, settings, spelling_out, split
 from toft.sales import check_coverage
-from toft.sales.homes import Homes, as_written, read_homes, with_other_files, without_marks
+from toft.sales.homes import Homes, as_written, dated, without_marks
 from toft.sales.parse import read_currency
-from toft.valuation import dated, distance_unit, in_money, likely_prices, why_no_likely_price, with_settled_dates
+from toft.valuation import distance_unit, in_money, likely_prices, why_no_likely_price
 
 
 @spelling_out(AppraiseOptions)
@@ -261,6 +261,10 @@ def _read_subject(
         row = subject.row if on_file is listings else None
         return replace(subject, notes=(*subject.notes, *on_file.notes), row=row)
     options = replace(settings(reading)[0], as_of=asked.as_of)
+    if options.addresses is None and not options.adds_columns:
+        return subject
+    from toft.sales.homes import with_other_files
+
     with mistakes_in("addresses"):
         frame, notes = with_other_files(subject.frame, model.schema, options)
     return replace(subject, frame=frame, notes=(*subject.notes, *notes))
@@ -268,6 +272,9 @@ def _read_subject(
 
 def _read_homes(model: Model, source: Any, asked: AppraiseOptions, reading: Mapping[str, Any]) -> Homes:
     """Read a file of homes. Of the notes on the whole file, only that on its dates bears on one home, and is kept."""
+    from toft.sales.homes import read_homes  # a typed home needs none of the readers of files
+    from toft.valuation import with_settled_dates
+
     homes = replace(read_homes(source, model.schema, **reading), notes=())
     if not len(homes):
         raise ToftError("The file of homes has no rows.")

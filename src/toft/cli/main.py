@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any, Literal
 
+import lazy_loader
 from cyclopts import App, CycloptsError, Parameter
 
 from toft import __version__
@@ -71,6 +72,8 @@ def start() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows, for one, has no → or λ
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if sys.argv[2:] and "--help" not in sys.argv:
+        _defer_numpy_tools()
     status = main(sys.argv[1:])
     try:
         sys.stdout.flush()
@@ -78,6 +81,14 @@ def start() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # or Python searches every module for garbage on its way out
     return status
+
+
+def _defer_numpy_tools() -> None:
+    """Have NumPy's tools for Fortran and for tests load only if they are used. SciPy names them as it is imported."""
+    import numpy
+
+    for name in ("f2py", "testing"):
+        setattr(numpy, name, lazy_loader.load(f"numpy.{name}", suppress_warning=True))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ import polars as pl
 from toft.messages import Message, Option, Part, ToftError
 from toft.options import LadderRule, ReadOptions, Rules, Settings, declared
 from toft.sales import BareLot, Sales, Schema, of_land
-from toft.sales.columns import Facts, shown_coordinate_unit, without_rare_levels
+from toft.sales.columns import Facts
 from toft.tables import plain
 
 MODEL_VERSION = 3
@@ -58,6 +58,8 @@ class Record:
 
     @classmethod
     def of(cls, sales: Sales, settings: Settings) -> "Record":
+        from toft.sales.columns import without_rare_levels  # opening a model does not need it
+
         asked_for = [*settings.rungs.values(), *(rule.column for rule in settings.rules)]
         sales = without_rare_levels(sales, [sales.schema.column(name) or name for name in asked_for])
         forgotten = {name: option.default for name, option in declared(ReadOptions).items() if not option.recorded}
@@ -112,6 +114,8 @@ class Record:
         if missing := {"price", *schema.feature_columns} - set(sales.columns):
             raise ValueError(f"The sales lack {missing}.")
         if schema.plane is True:  # formats 1 and 2 kept no unit
+            from toft.sales.columns import shown_coordinate_unit
+
             facts = Facts(sales.to_dict(), {role: role for role in schema.roles}, schema, ReadOptions())
             schema = replace(schema, plane=shown_coordinate_unit(facts) or 1.0)
         settings = _from_json(Settings, parts["settings"])

@@ -8,7 +8,6 @@ import polars as pl
 
 from toft.messages import ToftError
 from toft.numerics.arrays import Floats
-from toft.sales.io import is_pandas
 from toft.sales.parse import without
 
 _LEAST_DIGITS = 4  # significant, in the median price
@@ -44,7 +43,7 @@ def make_room(frame: Any, added: Collection[str]) -> Any:
         renamed[header] = header
         while renamed[header] in frame.columns:
             renamed[header] += "_input"
-    if is_pandas(frame):
+    if not isinstance(frame, pl.DataFrame):
         return frame.drop(columns=replaced).rename(columns=renamed)
     return without(frame, replaced).rename(renamed)
 
@@ -52,6 +51,6 @@ def make_room(frame: Any, added: Collection[str]) -> Any:
 def with_values(homes: Any, values: pl.DataFrame) -> Any:
     """Return a polars or pandas frame of homes with the columns of their values added on the right."""
     given = make_room(homes, values.columns)
-    if is_pandas(homes):
+    if not isinstance(homes, pl.DataFrame):
         return given.assign(**{column.name: column.to_numpy() for column in values})
     return given.hstack(values)

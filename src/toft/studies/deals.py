@@ -17,7 +17,7 @@ from toft.options import HomesKeywords, OwnSales, Terms, check_own_sales, settin
 from toft.progress import Progress, silent
 from toft.sales import check_coverage, make_room
 from toft.sales.columns import joined
-from toft.sales.homes import Homes, read_homes
+from toft.sales.homes import Homes, dated, read_homes
 from toft.sales.io import Cells
 from toft.sales.parse import numbers
 from toft.studies.doubts import doubtful_flags, doubts, odd_areas
@@ -27,7 +27,6 @@ from toft.tables import Result, Table
 from toft.valuation import (
     Buildings,
     as_shown,
-    dated,
     estimate_columns,
     likely_prices,
     points_of,

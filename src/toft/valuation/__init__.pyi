@@ -10,6 +10,8 @@ from .columns import OUTPUT as OUTPUT
 from .columns import PROPERTY as PROPERTY
 from .columns import Prediction as Prediction
 from .columns import as_shown as as_shown
+from .columns import estimate_columns as estimate_columns
+from .columns import in_money as in_money
 from .columns import output_columns as output_columns
 from .columns import without_values as without_values
 from .comps import DAYS_A_MONTH as DAYS_A_MONTH
@@ -47,7 +49,4 @@ from .value_homes import Values as Values
 from .value_homes import as_returned as as_returned
 from .value_homes import value as value
 from .values import ModelPredictor as ModelPredictor
-from .values import dated as dated
-from .values import estimate_columns as estimate_columns
-from .values import in_money as in_money
 from .values import value_frame as value_frame

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from toft.model import SEPARATOR, Flag, Flags
+from toft.model import SEPARATOR, BaseEstimate, Flag, Flags, Model
 from toft.numerics.arrays import Floats
 from toft.sales.parse import without
 
@@ -67,6 +67,21 @@ def output_columns(prediction: Prediction) -> pl.DataFrame:
         "flags": prediction.flags.lists(),
     }
     return pl.DataFrame(columns, schema=OUTPUT, nan_to_null=True)
+
+
+def in_money(model: Model, log_value: Floats, margins: Floats) -> Floats:
+    """Return the rounded value, low and high, with shape (3, homes). `margins` are the log distances down and up."""
+    return _interval(log_value, margins).round(model.decimals)
+
+
+def estimate_columns(model: Model, estimate: BaseEstimate, dates: pl.Series, coverage: float) -> pl.DataFrame:
+    """Return the `OUTPUT` columns for the homes of one estimate, which were valued at `dates`."""
+    value, low, high = _interval(estimate.log_value, estimate.margins(coverage))
+    return output_columns(Prediction(value, low, high, estimate.fsd, dates, estimate.flags, model.decimals))
+
+
+def _interval(log_value: Floats, margins: Floats) -> Floats:
+    return np.exp([log_value, log_value - margins[:, 0], log_value + margins[:, 1]])
 
 
 def without_values(homes: int, flag: str) -> pl.DataFrame:

@@ -1,22 +1,21 @@
 """The valuation model as a predictor, which turns its log values and margins into money."""
 
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from toft.model import BaseEstimate, Estimate, LotEstimate, Model, from_estimates
-from toft.numerics.arrays import Floats, Ints
+from toft.model import Estimate, LotEstimate, Model, from_estimates
+from toft.numerics.arrays import Ints
 from toft.options import ValueOptions
 from toft.progress import Progress, silent
 from toft.sales import check_coverage, numbers
-from toft.sales.homes import read_homes
-from toft.sales.parse import as_date, without
+from toft.sales.homes import dated, read_homes
+from toft.sales.parse import without
 from toft.valuation.batches import check_batch
 from toft.valuation.buildings import Buildings
-from toft.valuation.columns import LAND, MODEL_ID, OUTPUT, Prediction, as_shown, output_columns
+from toft.valuation.columns import LAND, MODEL_ID, OUTPUT, as_shown, estimate_columns
 from toft.valuation.explanation import Explainer
 from toft.valuation.land import check_land, unvalued_lots, with_split
 from toft.valuation.likely_prices import LIKELY, likely_prices, why_no_likely_price
@@ -71,28 +70,6 @@ def _has_listings(homes: pl.DataFrame) -> bool:
     """Say whether any home has an asking price and has not sold."""
     asking, paid = numbers(homes, ["asking_price", "price"]).T
     return bool((np.isfinite(asking) & np.isnan(paid)).any())
-
-
-def dated(homes: pl.DataFrame, as_of: date | str | None) -> pl.DataFrame:
-    """Return the homes with `as_of` as the `valuation_date` of those that have none."""
-    if not as_of:
-        return homes
-    return homes.with_columns(pl.col("valuation_date").fill_null(as_date(as_of)))
-
-
-def in_money(model: Model, log_value: Floats, margins: Floats) -> Floats:
-    """Return the rounded value, low and high, with shape (3, homes). `margins` are the log distances down and up."""
-    return _interval(log_value, margins).round(model.decimals)
-
-
-def estimate_columns(model: Model, estimate: BaseEstimate, dates: pl.Series, coverage: float) -> pl.DataFrame:
-    """Return the `OUTPUT` columns for the homes of one estimate, which were valued at `dates`."""
-    value, low, high = _interval(estimate.log_value, estimate.margins(coverage))
-    return output_columns(Prediction(value, low, high, estimate.fsd, dates, estimate.flags, model.decimals))
-
-
-def _interval(log_value: Floats, margins: Floats) -> Floats:
-    return np.exp([log_value, log_value - margins[:, 0], log_value + margins[:, 1]])
 
 
 def _values(

@@ -30,7 +30,6 @@ from toft.model.file.archive import (
 from toft.model.model import Model
 from toft.model.record import MODEL_VERSION, Record
 from toft.sales.homes import usual_areas
-from toft.sales.io import SUFFIXES
 
 FORMAT = 2
 """The version of the file's layout and of its record."""
@@ -39,7 +38,6 @@ _HEADER = "toft.json"
 _CHECKSUMS = "checksums.json"
 _LAND = "record/land.parquet"  # only where vacant lots sold
 _OPENING_BYTES = 64  # enough to hold the name of a zip's first member
-_OTHER_KINDS = (*SUFFIXES, *PAGE, ".toml")
 _NOT_PACKED = ("record", "sales", "held_out", "refit")
 """The fields of a `Model` that have members of their own, or are not saved. The rest go into `fit/fit.json`."""
 _PACKED = tuple(field.name for field in fields(Model) if field.name not in _NOT_PACKED)
@@ -164,6 +162,8 @@ def older_note(path: PathLike, new: str) -> str:
 
 def check_replaceable(path: PathLike) -> None:
     """Refuse to put a model in place of a file of another kind, or under the name of one."""
+    from toft.sales.io import SUFFIXES  # opening a model needs none of the readers of files
+
     path = Path(path)
     if path.is_file() and path.stat().st_size and not is_model_file(path):
         raise ToftError(
@@ -171,7 +171,7 @@ def check_replaceable(path: PathLike) -> None:
             fix="Choose another name, such as `market.toft`.",
             field="output",
         )
-    if path.suffix.lower() in _OTHER_KINDS:
+    if path.suffix.lower() in (*SUFFIXES, *PAGE, ".toml"):
         raise ToftError(
             f"`{path}` is a name for another kind of file.",
             fix="Give the model one such as `market.toft`.",

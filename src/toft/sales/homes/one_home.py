@@ -10,8 +10,8 @@ from toft.messages import ToftError, unknown
 from toft.options import ReadOptions
 from toft.sales.columns import Facts, unreadable
 from toft.sales.homes.area_units import check_area_unit
+from toft.sales.homes.frames import ALWAYS, Homes, homes_frame, own_headers, read_values
 from toft.sales.homes.given import withheld_mark
-from toft.sales.homes.home_tables import ALWAYS, Homes, homes_frame, own_headers, read_values
 from toft.sales.homes.matching import readings
 from toft.sales.parse import is_absent, number
 from toft.sales.parse import vocabulary as names

@@ -10,7 +10,7 @@ from toft.model import Flag, FlagKind, Flags, Marks, matched_word_marks, other_u
 from toft.progress import Progress
 from toft.sales import Schema, money_decimals
 from toft.sales.columns import with_context
-from toft.sales.homes import read_homes
+from toft.sales.homes import dated, read_homes
 from toft.studies.bayes.description import CLUSTERS
 from toft.studies.bayes.groups import UNKNOWN
 from toft.studies.bayes.hedonic import Hedonic
@@ -20,7 +20,6 @@ from toft.valuation import (
     Prediction,
     Request,
     Valued,
-    dated,
     market_marks,
     output_columns,
     points_of,
