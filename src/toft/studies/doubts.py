@@ -75,9 +75,9 @@ def doubts(table: pl.DataFrame, original: pl.DataFrame) -> pl.Series:
         pl.when(bargain).then("doubtful_flag"),
     ]
     if texts := [cells for cells in original if cells.dtype == pl.String and not _is_name(cells.name)]:
+        lines = pl.select(pl.concat_str(texts, separator="\n", ignore_nulls=True)).to_series()
         for what, words in _WORDS.items():
-            said = pl.any_horizontal(pl.lit(_says(cells, words)) for cells in texts)
-            reasons.append(pl.when(bargain & said).then(pl.lit(f"the listing speaks of {what}")))
+            reasons.append(pl.when(bargain & _says(lines, words)).then(pl.lit(f"the listing speaks of {what}")))
     joined = pl.concat_str(reasons, separator="; ", ignore_nulls=True).fill_null("")
     return table.select(joined).to_series()
 
