@@ -132,7 +132,7 @@ class Result(ABC):
         """
         from rich.console import Console, Group
 
-        console = Console(width=120, color_system=None, force_jupyter=False)
+        console = Console(width=120, color_system=None, highlight=False, emoji=False, force_jupyter=False)
         with console.capture() as captured:
             console.print(Group(*self.renderables(interface)))
         return "\n".join(line.rstrip() for line in captured.get().splitlines())

@@ -120,3 +120,11 @@ def test_no_sale_is_called_near_a_home_that_has_no_location(model):
     assert not re.search(r"near|within [\d.]+ mi|homes here", appraisal.to_text())
     named = model.appraise(living_area=1800, postal_code=model.sales["postal_code"][0])
     assert f"{named.market.sales_nearby} of them in the same postal code" in " ".join(named.to_text().split())
+
+
+@pytest.mark.parametrize("shortlist", [1, 30, 240])
+def test_a_shortlist_of_sales_gives_the_comps_that_ranking_them_all_does(model, house, monkeypatch, shortlist):
+    monkeypatch.setattr("toft.valuation.comps._SHORTLIST", len(model.sales))
+    from_all = model.appraise(house, comps=10).comps
+    monkeypatch.setattr("toft.valuation.comps._SHORTLIST", shortlist)
+    assert model.appraise(house, comps=10).comps == from_all

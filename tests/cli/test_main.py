@@ -26,6 +26,15 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "polars", "scipy", "matplotlib"} & set(json.loads(done.stdout.splitlines()[-1]))
 
 
+def test_appraising_a_typed_home_imports_no_reader_of_files(model_file):
+    words = ["toft", "appraise", str(model_file), "living_area=1800", "beds=3"]
+    code = f"import sys, json, toft.cli.main as m; sys.argv = {words}; m.start(); print(json.dumps(list(sys.modules)))"
+    printed = python(code).stdout
+    assert "Comparable sales" in printed
+    unused = {"toft.sales.io.grid", "toft.valuation.values", "toft.model.training", "numpy.f2py.rules"}
+    assert not unused & set(json.loads(printed.splitlines()[-1]))
+
+
 def test_version_and_completion(run):
     assert run("--version").out.strip() == toft.__version__
     script = run("completion", "bash").out

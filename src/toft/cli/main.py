@@ -72,9 +72,10 @@ def start() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows, for one, has no → or λ
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if sys.argv[2:] and "--help" not in sys.argv:
+    words = sys.argv[1:]
+    if words and words[0] in COMMANDS and {"--help", "-h"}.isdisjoint(words):  # help needs no NumPy
         _defer_numpy_tools()
-    status = main(sys.argv[1:])
+    status = main(words)
     try:
         sys.stdout.flush()
     except OSError:  # `main` has dealt with it, and Python would try again on its way out

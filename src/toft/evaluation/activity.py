@@ -213,7 +213,8 @@ class _Measures:
 
     @classmethod
     def of(cls, sales: pl.DataFrame) -> "_Measures":
-        column = partial(column_numbers, sales)
+        dates = [sales[name].cast(pl.Date) for name in ("sale_date", "list_date", "contract_date") if name in sales]
+        column = partial(column_numbers, sales.with_columns(dates))
         stated = column("days_on_market")
         wait = np.where(np.isnan(stated), column("contract_date") - column("list_date"), stated)
         with np.errstate(divide="ignore", invalid="ignore"):
