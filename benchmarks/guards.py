@@ -247,6 +247,7 @@ GUARDS = [
     allowance("not yet built", new_homes),
     allowance("its own sale held out", a_small_market_s_own_sales),
     allowance("a limit on the sales' prices", prices_capped),
+    constant("Correcting the fit for a limit on prices", "encode.price_limits._ROUNDS", 0, prices_capped, True),
     constant("Blending villages at their border", "borders._BORDER_METRES", 1e-5, moved_25_metres),
     constant("Guessing the blanks of a sparse row", "subject.unknown_facts._RARELY_BLANK", -1, half_the_facts_blank),
     constant("Preferring a nearer donor", "subject.unknown_facts._NEARNESS", 0, point_area_and_age),

@@ -96,16 +96,23 @@ def test_a_stray_sale_is_not_listed_to_balance_the_others():
     assert sorted(pool.choose(6)) == [0, 1, 2, 3, 4, 5]
 
 
-def test_a_download_capped_by_price_qualifies_the_rates(market, model, one_fit):
+def test_a_download_capped_by_price_gives_true_rates_and_real_prices(market, model, one_fit):
     capped = toft.fit(market.sales.filter(pl.col("price") < pl.col("price").median()), trees=False)
     home = capped.sales.filter(property_type="house").drop("price", "sale_date", "parcel_id", "address").drop_nulls()[0]
     whole, cut = (one.appraise(home, what_if="living_area=+10%") for one in (model, capped))
     true_rate, rate = (next(rate for rate in one.rates if rate.name == "living_area") for one in (whole, cut))
-    assert rate.percent < 0.9 * true_rate.percent
+    assert rate.percent == pytest.approx(true_rate.percent, rel=0.1)
     assert rate.high / cut.value > true_rate.percent
     assert cut.what_if[0].high / cut.value > whole.what_if[0].percent
-    assert "every rate, adjustment and what-if too small" in cut.warnings[0]
-    assert "too small" not in " ".join(whole.warnings)
+    assert "limited by price" in cut.warnings[0]
+    assert "limited by price" not in " ".join(whole.warnings)
+
+    dear = capped.appraise(
+        capped.sales.drop_nulls().sort("price").drop("price", "sale_date", "parcel_id", "address")[-10]
+    )
+    assert {comp.price for comp in dear.comps} <= set(capped.sales["price"])
+    assert sum(dear.reconciliation.values()) == pytest.approx(dear.value)
+    assert "the limit on the sales' prices" in dear.unadjusted
 
 
 def test_the_currency_may_be_in_another_header():

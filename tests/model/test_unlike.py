@@ -133,6 +133,33 @@ def test_a_limit_on_prices_is_told_and_homes_past_it_are_flagged(sales, limit):
     assert covered(values, sales.filter(held)) > 0.86
 
 
+@pytest.mark.parametrize("limit", ["cap", "floor"])
+def test_most_of_the_bias_at_a_limit_on_prices_is_corrected(limit, monkeypatch):
+    rng = np.random.default_rng(0)
+    area = rng.lognormal(7.5, 0.3, 6000).round()
+    sales = pl.DataFrame({"living_area": area, "price": (200 * area * rng.lognormal(0, 0.15, 6000)).round()})
+    edge = sales["price"].quantile(0.7 if limit == "cap" else 0.3)
+    sales = sales.filter(pl.col("price") <= edge if limit == "cap" else pl.col("price") >= edge)
+
+    def bias():
+        value = toft.fit(sales, trees=False).value(pl.DataFrame({"living_area": [edge / 200]}))["value"].item()
+        return abs(np.log(value / edge))
+
+    corrected = bias()
+    monkeypatch.setattr("toft.model.encode.price_limits._ROUNDS", 0)
+    assert corrected < bias() / 2
+
+
+def test_a_price_is_restored_by_what_the_limit_takes_from_the_mean_unless_it_lies_past_the_limit():
+    log_prices = np.random.default_rng(0).logistic(0, 0.1, 1_000_000)
+    limits = PriceLimits(cap=1.05)
+    restored = limits.restored(log_prices, np.zeros(len(log_prices)), log_prices.var())
+    within = log_prices <= np.log(1.05)
+    assert restored[within].mean() == pytest.approx(0, abs=0.001)
+    assert (restored[~within] == log_prices[~within]).all()
+    assert not PriceLimits().biases(log_prices, 0.01).any()
+
+
 def test_whole_markets_of_any_size_have_no_limit_and_a_stray_sale_hides_none():
     rng = np.random.default_rng(0)
     for count in (30, 100, 300, 3000) * 25:

@@ -12,7 +12,6 @@ import polars as pl
 
 from toft.appraisal.findings import Comp
 from toft.appraisal.grid import ELSEWHERE, LATER
-from toft.appraisal.rates import slope_kept
 from toft.appraisal.valued import Valued
 from toft.messages import Message, Option
 from toft.model import Estimate, Model, terms_that_count, worth_of_remarks
@@ -74,15 +73,15 @@ def _weaknesses(comps: Sequence[Comp], day: date | None, unit: str) -> list[tupl
 
 
 def price_limit_warnings(model: Model) -> tuple[str, ...]:
-    """Return a warning that the rates are too small, if the sales' prices stop short at a cap or a floor."""
+    """Return a warning if the sales' prices stop short at a cap or a floor."""
     limits = model.encoder.price_limits
     ends = " and ".join(f"{limit:,.10g}" for limit in (limits.floor, limits.cap) if limit is not None)
     if not ends:
         return ()
     text = (
-        f"The sales' prices stop short at {ends}, as if the download was limited by price. That makes every rate, "
-        f"adjustment and what-if too small, by about {1 - model.derived(slope_kept):.0%} on average and by more near "
-        "the limit. Their intervals are widened for it. Add the missing sales and fit again."
+        f"The sales' prices stop short at {ends}, as if the download was limited by price. The value and the rates are "
+        "corrected for that, but the rates may still be too small, so their intervals are widened. Add the missing "
+        "sales and fit again."
     )
     return (Message(text, field="price limit"),)
 

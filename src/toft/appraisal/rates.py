@@ -254,16 +254,7 @@ def _cells(sales: pl.DataFrame, column: str) -> pl.Series:
     return (sales["sale_date"].dt.year() - sales["year_built"]).clip(0)
 
 
-def slope_kept(model: Model) -> float:
-    """Return the share of each true rate that the sales can show.
-
-    It is under 1 if their prices have a cap or a floor.
-    """
-    log_values = np.log(model.held_out["value"].to_numpy())
-    return model.encoder.price_limits.slope_kept(log_values, np.sqrt(model.level.noise))
-
-
 def allowing_for_limits(model: Model, low: float, high: float) -> tuple[float, float]:
-    """Stretch the interval of a rate or a what-if away from zero, as far as a limit on the prices has shrunk it."""
-    kept = model.derived(slope_kept)
+    """Stretch the interval of a rate or a what-if away from zero, if the sales' prices have a cap or a floor."""
+    kept = model.encoder.price_limits.slope_kept
     return min(low, low / kept), max(high, high / kept)

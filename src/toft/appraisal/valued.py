@@ -330,6 +330,10 @@ class Valued:
         }
         for name, allowance in self.estimated.allowances.items():
             left[name] = direction * np.sum(allowance.shift)
+        model = self.model
+        comps_values = np.log(model.held_out["value"].to_numpy()[self.comps])
+        from_floor, from_cap = self.shares @ model.encoder.price_limits.biases(comps_values, model.level.noise)
+        left["the limit on the sales' prices"] = direction * (from_cap - from_floor)
         least = max(_NOTABLE, abs(step) / 4)
         return tuple(line for line in sorted(left, key=lambda line: -left[line])[:2] if left[line] > least)
 

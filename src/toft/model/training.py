@@ -85,6 +85,9 @@ def _fit_stages(record: Record, frame: pl.DataFrame, progress: Progress) -> tupl
     with threads() as apply:
         progress("Fitting the level", 0.1)
         level, rows = fit_level(encoder, sales, log_price, home, keys, settings.ladders == "published", apply)
+        for _ in range(encoder.price_limits.rounds):
+            log_price = encoder.price_limits.restored(log_prices(frame), log_price - level.residuals, level.noise)
+            level, rows = fit_level(encoder, sales, log_price, home, keys, settings.ladders == "published", apply)
         comps, subjects = sales_as_comps(level, sales, rows, home, log_price)
         donors = Donors.learn(level, frame, sales, rows)
         del rows  # nothing else takes so much memory

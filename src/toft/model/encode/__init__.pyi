@@ -13,5 +13,3 @@ from .ladder_rules import rung_name as rung_name
 from .ladder_rules import view_column as view_column
 from .ladders import Ladder as Ladder
 from .numeric_facts import area_parts as area_parts
-from .price_limits import margins_past as margins_past
-from .price_limits import may_lie_past as may_lie_past

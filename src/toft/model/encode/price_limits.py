@@ -1,11 +1,10 @@
-"""A cap or a floor on the sales' prices, as a search by price leaves, and what it does to values near it."""
+"""A cap or a floor on the sales' prices, as a search by price leaves, and how to undo its effect on a fit."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from toft.numerics import normal
-from toft.numerics.arrays import Bools, Floats
+from toft.numerics.arrays import Floats
 
 # A whole market thins out towards its dearest and cheapest sales. One that was cut off is still crowded there.
 _EDGE_SHARE = 0.02
@@ -16,9 +15,11 @@ _CROWDED_AT_FLOOR = 0.07
 _CROWDED_AT_CAP = 0.12
 _STRAY_SHARE = 0.002  # of the sales may lie past a limit, as when a few are added by hand
 
-_NEAR = 2.0  # standard deviations of the noise from a limit, within which a home may well lie past it
-_MOST_SHIFT = 3.0  # standard deviations; the sales cannot tell how far past the limit such a home is
-_NINETY = normal.critical_value(0.9)
+# Each round of the correction reaches further past a limit. With more, homes at the limit were valued too high.
+_ROUNDS = 3
+_SLOPE_KEPT = 0.9  # about what was left of the rate for living area, in markets that had lost half their sales
+_LOGISTIC_SD = np.pi / np.sqrt(3)  # of the standard logistic distribution
+_FARTHEST = 30  # in that distribution's units. A limit that is further away has no effect
 
 
 @dataclass(frozen=True)
@@ -51,47 +52,45 @@ class PriceLimits:
     def notes(self) -> list[str]:
         sides = ((self.floor, "less", "floor", "cheaper", "high"), (self.cap, "more", "cap", "dearer", "low"))
         return [
-            f"The prices stop short at {limit:,.10g}, as if the download had a {name}. Homes that may be worth {word} "
-            f"are valued too {error} and flagged, and the accuracy does not hold for them. Every rate and adjustment "
-            f"comes out too small. Add the {rest} sales and fit again."
+            f"The prices stop short at {limit:,.10g}, as if the download had a {name}. The values and rates are "
+            f"corrected for that, but homes worth much {word} are still valued too {error}. Homes near or past the "
+            f"{name} are flagged, and the accuracy does not hold for them. Add the {rest} sales and fit again."
             for limit, word, name, rest, error in sides
             if limit is not None
         ]
 
-    def slope_kept(self, log_values: Floats, noise_sd: float) -> float:
-        """Return the share of any true effect that a regression on sales with these values can still show.
+    @property
+    def rounds(self) -> int:
+        """The number of times to fit the level again, each time to the `restored` prices."""
+        return 0 if self == PriceLimits() else _ROUNDS
 
-        Near a limit, a better home does not sell for as much more, because those that would have are missing. For
-        normal prices, the slope there is multiplied by the variance of the truncated normal distribution.
+    @property
+    def slope_kept(self) -> float:
+        """The share of a true effect that the corrected fit can be trusted to show."""
+        return _SLOPE_KEPT if self.rounds else 1
+
+    def restored(self, log_price: Floats, log_level: Floats, noise: float) -> Floats:
+        """Add to each log price what the limits took from the mean of the sales at its level.
+
+        This is the E step of the EM algorithm for a truncated regression. A price past a limit was not chosen by
+        it, and stays as it is.
         """
-        true_room = np.linspace(-_MOST_SHIFT, 4 * _NEAR, 100)
-        density = np.exp(-(true_room**2) / 2) / np.sqrt(2 * np.pi)
-        mills_ratio = density / [normal.chance_below(z) for z in true_room]
-        seen_room = true_room + mills_ratio
-        kept = np.interp(self.room(log_values, noise_sd), seen_room, 1 - mills_ratio * seen_room)
-        return float(kept.prod(axis=1).mean())
+        was_limited = self.room(log_price).round(9) >= 0
+        from_floor, from_cap = (self.biases(log_level, noise) * was_limited).T
+        return log_price + from_cap - from_floor
 
-    def room(self, log_value: Floats, noise_sd: float) -> Floats:
-        """Standard deviations from each value down to the floor and up to the cap, shape (homes, 2)."""
+    def biases(self, log_value: Floats, noise: float) -> Floats:
+        """Return how far the floor raises, and the cap lowers, the mean log price of homes of each true value.
+
+        The shape is (homes, 2). The noise has the variance `noise`, and is taken to be logistic, because real prices
+        have longer tails than normal ones.
+        """
+        scale = np.sqrt(noise) / _LOGISTIC_SD
+        room = np.clip(self.room(log_value) / scale, -_FARTHEST, _FARTHEST)
+        return scale * (room < _FARTHEST) * (np.logaddexp(0, -room) + np.exp(-room) * np.logaddexp(0, room))
+
+    def room(self, log_value: Floats) -> Floats:
+        """Return the log distances from each value down to the floor and up to the cap, with shape (homes, 2)."""
         floor = -np.inf if self.floor is None else np.log(self.floor)
         cap = np.inf if self.cap is None else np.log(self.cap)
-        return np.column_stack([log_value - floor, cap - log_value]) / noise_sd
-
-
-def may_lie_past(room: Floats) -> Bools:
-    return room < _NEAR
-
-
-def margins_past(room: Floats, noise_sd: float) -> Floats:
-    """The least margins of a 90% interval, in log points, for values with this `room`. Zero far from a limit.
-
-    A model of capped sales learns the median of the prices under the cap. For normal prices whose true median is `z`
-    standard deviations under the cap, that lies Φ⁻¹(Φ(z) / 2) from the true one. This undoes that shift.
-    """
-    true_room = np.linspace(-_MOST_SHIFT, 2 * _NEAR, 100)
-    shift = np.array([-normal.quantile(normal.chance_below(z) / 2) for z in true_room])
-    seen_room = true_room + shift
-    past = np.maximum(-room, 0)  # a value past the limit rests on effects that the limit has flattened
-    reach = np.interp(room, seen_room, shift) + past + _NINETY
-    # The margin fades out over one more standard deviation than `_NEAR`, so that the interval has no jump.
-    return noise_sd * reach * np.clip(_NEAR + 1 - room, 0, 1)
+        return np.column_stack([log_value - floor, cap - log_value])
