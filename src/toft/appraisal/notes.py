@@ -14,7 +14,7 @@ from toft.appraisal.findings import Comp
 from toft.appraisal.grid import ELSEWHERE, LATER
 from toft.appraisal.valued import Valued
 from toft.messages import Message, Option
-from toft.model import Estimate, Model, terms_that_count, worth_of_remarks
+from toft.model import Estimate, Model, terms_that_count
 from toft.model.remarks import PERCENT
 from toft.sales import REMARKS
 from toft.valuation import METRES, NEAR, TYPE
@@ -124,7 +124,7 @@ def counted_words(valued: Valued) -> CountedWords:
     if not effects:
         return CountedWords({}, ("No word in the remarks is one that moves prices in the model's sales.",))
     listed = ", ".join(f"“{term}” {share:+.1%}" for term, share in effects.items())
-    share = float(np.expm1(worth_of_remarks(model, valued.estimated)[0]))
+    share = float(np.expm1(valued.estimated.core.log_value[0] - valued.estimated.wordless.log_value[0]))
     amount = valued.value * share / (1 + share)
     notes = (
         f"The remarks add {amount:+z,.{model.decimals}f} ({share:+z.1%}) to the value of the same home with no text.",

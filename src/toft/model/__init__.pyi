@@ -1,4 +1,3 @@
-from .allowances import worth_of_remarks as worth_of_remarks
 from .asking_prices import LEAST_ASKING_PRICES as LEAST_ASKING_PRICES
 from .asking_prices import Listings as Listings
 from .asking_prices import as_newly_listed as as_newly_listed

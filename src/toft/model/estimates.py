@@ -118,6 +118,10 @@ class BaseEstimate:
 
 @dataclass(frozen=True)
 class Estimate(BaseEstimate):
-    """The values of some homes, whose `core` has the level, the comps and the correction."""
+    """The values of some homes, whose `core` has the level, the comps and the correction.
+
+    `wordless` is the core of the same homes without the text of their remarks.
+    """
 
     core: Core
+    wordless: Core = field(kw_only=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from toft.model.allowances import OF_A_HOME
+from toft.model.allowances import OF_A_HOME, wordless_values
 from toft.model.core import core_values
 from toft.model.estimates import Estimate
 from toft.model.model import Model
@@ -28,7 +28,9 @@ _FEWEST_AT_ONCE = 256  # a smaller run is not worth a thread of its own
 def estimate(model: Model, homes: pl.DataFrame, own_sales: OwnSales = "auto") -> Estimate:
     """Value up to a few thousand homes, and keep every step. `homes` is the frame that `read_homes` gives."""
     subject = subject_homes(model, _in_context(model, homes), own_sales)
-    return Estimate(subject, core_values(model, subject), model.intervals).allowing_for(model, OF_A_HOME)
+    core = core_values(model, subject)
+    found = Estimate(subject, core, model.intervals, wordless=wordless_values(model, subject) or core)
+    return found.allowing_for(model, OF_A_HOME)
 
 
 def _in_context(model: Model, homes: pl.DataFrame) -> pl.DataFrame:
