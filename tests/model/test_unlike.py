@@ -6,6 +6,7 @@ import pytest
 
 import toft
 from toft.model.encode.price_limits import PriceLimits
+from toft.model.flags import Flag, FlagKind, Flags
 
 
 def as_homes(sales):
@@ -112,6 +113,17 @@ def test_sales_of_nearly_one_size_give_a_larger_home_a_wide_interval(sales):
     values = model.value(as_homes(large))
     assert covered(values, large) > 0.9
     assert (values["value"] / large["price"]).is_between(0.3, 2).all()
+
+
+def test_a_row_with_no_value_keeps_only_the_first_reason():
+    marks = {
+        Flag(FlagKind.NO_COORDINATES): np.array([True, True, True]),
+        Flag(FlagKind.NO_USABLE_FACT): np.array([True, True, False]),
+        Flag(FlagKind.NOT_A_HOME): np.array([True, False, False]),
+    }
+    flags = Flags.of(marks, 3)
+    assert flags.lists().to_list() == [["not a home"], ["no usable fact"], ["no coordinates"]]
+    assert flags.refused.tolist() == [True, True, False]
 
 
 def test_one_area_in_another_unit_is_flagged(model, house):

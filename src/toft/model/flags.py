@@ -65,8 +65,9 @@ class FlagKind(Enum):
     OF_A_FORMULA = "{words}"  # why the user's own regression cannot be evaluated
 
 
+_ORDER = {kind: place for place, kind in enumerate(FlagKind)}
 _REFUSALS = (FlagKind.NOT_A_HOME, FlagKind.WHICH_HOME, FlagKind.NO_USABLE_FACT, FlagKind.OUTSIDE_THE_MARKET)
-"""A home with one of these flags gets no value."""
+"""A home with one of these flags gets no value. They come first in the order."""
 
 
 @dataclass(frozen=True)
@@ -95,14 +96,15 @@ class Flags:
 
     @classmethod
     def of(cls, marks: Marks, homes: int) -> "Flags":
-        """Put the flags of a number of `homes` in order. A home with no value keeps only those that say why."""
-        kinds = list(FlagKind)
-        raised = sorted((flag for flag in marks if marks[flag].any()), key=lambda flag: kinds.index(flag.kind))
-        refused = any_of([marks[flag] for flag in raised if flag.kind in _REFUSALS], homes)
-        kept = {flag: marks[flag] if flag.kind in _REFUSALS else marks[flag] & ~refused for flag in raised}
-        if Flag(FlagKind.NOT_A_HOME) in kept and Flag(FlagKind.NO_USABLE_FACT) in kept:
-            kept[Flag(FlagKind.NO_USABLE_FACT)] = kept[Flag(FlagKind.NO_USABLE_FACT)] & ~kept[Flag(FlagKind.NOT_A_HOME)]
-        return cls({flag: marked for flag, marked in kept.items() if marked.any()}, refused)
+        """Put the flags of a number of `homes` in order. A home with no value keeps only the first reason for that."""
+        kept = {}
+        refused = np.zeros(homes, dtype=bool)
+        for flag in sorted((flag for flag in marks if marks[flag].any()), key=lambda flag: _ORDER[flag.kind]):
+            if (marked := marks[flag] & ~refused).any():
+                kept[flag] = marked
+            if flag.kind in _REFUSALS:
+                refused |= marked
+        return cls(kept, refused)
 
     def __getitem__(self, home: int) -> str:
         """One home's flags, as text."""
@@ -117,7 +119,7 @@ class Flags:
             extended, positions = np.unique(chosen[marked], return_inverse=True)
             chosen[marked] = len(combinations) + positions
             combinations += [[*combinations[number], flag.text] for number in extended]
-        return pl.Series("flags", combinations, dtype=pl.List(pl.String)).gather(chosen)
+        return pl.Series("flags", combinations, dtype=pl.List(pl.String))[chosen]
 
 
 def merged(*several: Marks) -> Marks:

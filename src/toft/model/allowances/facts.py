@@ -38,7 +38,8 @@ def out_of_range(model: Model, estimate: Estimate) -> Allowance:
     homes = estimate.subject.known
     facts = estimate.subject.encoded.numbers
     names = model.encoder.facts.names
-    marks = {Flag(FlagKind.OUT_OF_RANGE, name): facts.excess[:, at] > _OUT_OF_RANGE for at, name in enumerate(names)}
+    past = facts.excess > _OUT_OF_RANGE
+    marks = {Flag(FlagKind.OUT_OF_RANGE, names[at]): past[:, at] for at in np.flatnonzero(past.any(axis=0))}
     if "living_area" in names:
         marks[Flag(FlagKind.MISSING, "living_area")] = ~has(homes, "living_area")
         marks |= other_unit_marks(homes, model.schema)

@@ -20,7 +20,8 @@ def no_exact_place(model: Model, estimate: BaseEstimate) -> Allowance:
     completion = subject.completion
     places = model.encoder.places
     ways = subject.known.get_column(PLACED_BY, default=pl.Series(dtype=pl.String))
-    marks = {Flag(FlagKind.PLACED, words=way): ways.eq_missing(way).to_numpy() for way in dict.fromkeys(ways) if way}
+    used = ways.drop_nulls().unique(maintain_order=True) if ways.count() else ()
+    marks = {Flag(FlagKind.PLACED, words=way): ways.eq_missing(way).to_numpy() for way in used}
     remedies = {}
     if places.has_coordinates:
         marks[Flag(FlagKind.NO_COORDINATES)] = ~subject.has_point
