@@ -4,7 +4,7 @@
     python benchmarks/peers.py DATA/markets [MARKET ...] [--split forward] [--peers catboost gpboost lightgbm]
 
 The peers are timed on arrays that are already in memory. `toft` is timed on frames in memory, reading and screening
-included, and `toft command` is the whole command, from start-up to the written file.
+included. `toft command` and `catboost process` are whole processes, from start-up to the written file.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,24 @@ from toft.numerics.threads import cores
 
 LARGE = 10_000
 MOST_FOR_GPBOOST = 100_000
+CATBOOST = {
+    "iterations": 2000,
+    "one_hot_max_size": 16,
+    "thread_count": cores(),
+    "verbose": 0,
+    "allow_writing_files": False,
+}
+CATBOOST_FIT = """
+import catboost, pandas
+sales = pandas.read_csv("sales.csv")
+target = sales.pop("target")
+catboost.CatBoostRegressor(**{settings}).fit(sales, target, cat_features={texts}).save_model("model.cbm")
+"""
+CATBOOST_PREDICT = """
+import catboost, pandas
+model = catboost.CatBoostRegressor().load_model("model.cbm")
+pandas.DataFrame({"target": model.predict(pandas.read_csv("homes.csv"))}).to_csv("values.csv")
+"""
 
 
 class Task:
@@ -52,10 +71,21 @@ def catboost(task):
     from catboost import CatBoostRegressor
 
     frame = task.table.to_pandas()
-    model = CatBoostRegressor(2000, one_hot_max_size=16, thread_count=cores(), verbose=0, allow_writing_files=False)
+    model = CatBoostRegressor(**CATBOOST)
     yield
     yield model.fit(frame[: task.count], task.target, cat_features=task.texts)
     yield np.exp(model.predict(frame[task.count :]) + task.trend)
+
+
+def catboost_process(task):
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
+        task.table[: task.count].with_columns(target=task.target).write_csv(Path(folder, "sales.csv"))
+        task.table[task.count :].write_csv(Path(folder, "homes.csv"))
+        yield
+        yield run([sys.executable, "-c", CATBOOST_FIT.format(settings=CATBOOST, texts=task.texts)])
+        run([sys.executable, "-c", CATBOOST_PREDICT])
+        yield np.exp(pl.read_csv(Path(folder, "values.csv"))["target"].to_numpy() + task.trend)
 
 
 def gpboost(task):
@@ -127,12 +157,12 @@ def measure(steps, prices):
 
 
 def main():
-    peers = {"catboost": catboost, "gpboost": gpboost, "lightgbm": lightgbm}
+    peers = {"catboost": catboost, "catboost process": catboost_process, "gpboost": gpboost, "lightgbm": lightgbm}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("markets", nargs="*")
     parser.add_argument("--split", choices=SPLITS, default="random")
-    parser.add_argument("--peers", nargs="*", choices=list(peers), default=["catboost", "gpboost"])
+    parser.add_argument("--peers", nargs="*", choices=list(peers), default=["catboost", "catboost process", "gpboost"])
     options = parser.parse_args()
     toft.fit(toft.simulate(200).sales)  # the peers' imports are not timed either
     rows = []
@@ -146,7 +176,7 @@ def main():
         for who, steps in contenders.items():
             rows.append(row := {"market": name, "sales": len(task.table), "who": who, **measure(steps, prices)})
             print(
-                "{market:16}{who:14}error {error:.4f}  fit {fit_s:6.1f} s  {homes_a_s:9,.0f} homes/s".format(**row),
+                "{market:16}{who:18}error {error:.4f}  fit {fit_s:6.1f} s  {homes_a_s:9,.0f} homes/s".format(**row),
                 flush=True,
             )
 
