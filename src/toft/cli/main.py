@@ -68,11 +68,13 @@ def build(names: Sequence[str] = COMMANDS) -> App:
 
 def start() -> int:
     """Run the command line in a process that does nothing else, and so can skip some work."""
-    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]  # or LightGBM spends a second importing it
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows, for one, has no → or λ
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     words = sys.argv[1:]
+    # LightGBM imports these if it can, which takes over a second. Only a regression's formula needs pandas.
+    unused = ["sklearn", "pandas"] if words[:1] == ["fit"] else ["sklearn"]
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
     if words and words[0] in COMMANDS and {"--help", "-h"}.isdisjoint(words):  # help needs no NumPy
         _defer_numpy_tools()
     status = main(words)
