@@ -116,9 +116,9 @@ def _usual_ranges(model: Model) -> dict[str, tuple[float, float]]:
 
 def _usual_range(sold: pl.Series) -> tuple[float, float]:
     """Return the range that holds all but the tails of some numbers. For a yes or no, even a rare yes is usual."""
-    known = sold.drop_nulls().to_numpy()
-    tail = _TAIL if sold.drop_nulls().n_unique() > 2 else 0
-    return np.quantile(known, tail, method="lower"), np.quantile(known, 1 - tail, method="higher")
+    known = np.sort(sold.drop_nulls().to_numpy())
+    tail = int(_TAIL * (len(known) - 1)) if np.count_nonzero(known[1:] != known[:-1]) > 1 else 0
+    return known[tail], known[-1 - tail]
 
 
 def _usual(sold: pl.Series) -> str:
