@@ -8,7 +8,6 @@ from hypothesis import settings
 
 import toft
 from toft.cli.main import main
-from toft.model import held_out
 
 pytest_plugins = ["browser"]
 
@@ -58,13 +57,6 @@ def run(capsys):
         return Ran(status, *capsys.readouterr())
 
     return run
-
-
-@pytest.fixture
-def one_fit(monkeypatch):
-    """Calibrate a small market as a large one is, with one fit and not five, where that is not what is tested."""
-    monkeypatch.setattr(held_out, "_ENOUGH_HOMES", 0)
-    monkeypatch.setattr(held_out, "_ENOUGH_SOLD_ONCE", 1)
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,6 @@ def test_both_pages_make_the_same_files():
     assert readme == install
 
 
-@pytest.mark.usefixtures("one_fit")
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_print_what_is_shown(page, examples, tmp_path):
     check_outputs(page, shutil.copytree(examples, tmp_path / "here"))
@@ -80,7 +79,6 @@ def keys(tree):
     return {key for branch in tree for key in keys(branch)} if isinstance(tree, list) else set()
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_the_json_has_the_fields_that_are_listed(examples, tmp_path, monkeypatch, run):
     monkeypatch.chdir(shutil.copytree(examples, tmp_path / "here"))
     later = pl.read_csv("listings.csv").drop("status", "list_date", "days_on_market")

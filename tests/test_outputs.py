@@ -116,7 +116,6 @@ def test_an_absurd_cell_is_no_number(cell, length):
     assert numbers(pl.Series([cell, *[type(cell)(7)] * length])).to_list() == [None, *[7] * length]
 
 
-@pytest.mark.usefixtures("one_fit")
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("cell", ["1.8e308", "1.79e308"])
 def test_an_absurd_cell_in_any_column_is_named_and_moves_no_value(run, tmp_path, cell):
@@ -133,7 +132,6 @@ def test_an_absurd_cell_in_any_column_is_named_and_moves_no_value(run, tmp_path,
     assert pl.read_csv(tmp_path / "values.csv", infer_schema=False)["value"].cast(float).equals(expected["value"])
 
 
-@pytest.mark.usefixtures("one_fit")
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
     "words",

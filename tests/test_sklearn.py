@@ -26,7 +26,6 @@ def fitted(sales):
     return regressor.fit(renamed.drop("price"), sales["price"])
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_cross_validation_scores_pandas_and_polars_alike(sales):
     frames = (sales, pd.DataFrame(sales.to_dict(as_series=False), index=range(900, 600, -1)))
     regressor = ToftRegressor(trees=False)

@@ -96,7 +96,7 @@ def test_a_stray_sale_is_not_listed_to_balance_the_others():
     assert sorted(pool.choose(6)) == [0, 1, 2, 3, 4, 5]
 
 
-def test_a_download_capped_by_price_gives_true_rates_and_real_prices(market, model, one_fit):
+def test_a_download_capped_by_price_gives_true_rates_and_real_prices(market, model):
     capped = toft.fit(market.sales.filter(pl.col("price") < pl.col("price").median()), trees=False)
     home = capped.sales.filter(property_type="house").drop("price", "sale_date", "parcel_id", "address").drop_nulls()[0]
     whole, cut = (one.appraise(home, what_if="living_area=+10%") for one in (model, capped))

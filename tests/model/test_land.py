@@ -187,7 +187,7 @@ def test_the_explanation_of_a_lot_adds_up_and_names_vacant_sales(landed):
     assert np.corrcoef(lots["effect_lot_area"], lots["lot_area"])[0, 1] > 0.8
 
 
-def test_values_are_not_split_without_evidence(landed, one_fit):
+def test_values_are_not_split_without_evidence(landed):
     homes = unsold(HOUSES.head(2)).drop("parcel_id")
     vague = toft.fit(SALES.tail(400).drop("lot_area", "latitude", "longitude"), trees=False)
     with pytest.raises(toft.ToftError, match="neither lot areas nor coordinates"):

@@ -13,8 +13,6 @@ from toft.model.places.taxonomy import derive
 from toft.numerics.partition import relabel
 from toft.options import RUNGS
 
-pytestmark = pytest.mark.usefixtures("one_fit")
-
 
 def fit(sales, **settings):
     return toft.fit(sales, trees=False, screen=False, **settings)

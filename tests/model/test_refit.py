@@ -29,7 +29,6 @@ def assert_same_sales(record, sales):
     assert_frame_equal(record.sales, sales.frame, check_row_order=False)
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_adding_sales_gives_the_model_of_all_of_them(run, tmp_path):
     options = {"trees": False, "seed": 5, "estimator": "residual"}
     old = toft.fit(SALES.head(120), output=tmp_path / "old.toft", **options)
@@ -131,7 +130,6 @@ def test_a_mistake_is_named(new, options, message):
         added(SALES, new, **options)
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_folder_takes_new_sales_and_new_markets(tmp_path):
     columns = ["price", "latitude", "longitude", "living_area", "County"]
     king, pierce, kitsap = (county(name, 45, seed).select(columns) for seed, name in enumerate(["King", "P", "Kitsap"]))

@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 import toft
-from toft.model import training
 from toft.model.file import store
 from toft.model.remarks import folds_of
 from toft.sales import REMARKS_SCORE
@@ -183,19 +182,9 @@ def test_a_sale_is_scored_by_weights_that_never_saw_its_price(sales, fitted):
     assert min(weights[1:]) > 2
 
 
-def test_the_folds_of_a_small_market_learn_their_own_terms(sales, monkeypatch):
-    learned_from = []
-    scored = training.scored
-
-    def spy(record, some, home):
-        learned_from.append(some["remarks"].count())
-        assert not record.terms
-        return scored(record, some, home)
-
-    monkeypatch.setattr(training, "scored", spy)
+def test_a_small_market_with_remarks_states_its_real_error(sales):
     model = toft.fit(sales[:200], trees=False)
-    assert len(learned_from) == 5
-    assert all(100 < count < 170 for count in learned_from[1:])
+    assert model.record.terms
     assert model.to_dict()["error"] == pytest.approx(trial(model, sales[1300:])[0], rel=0.3)
 
 

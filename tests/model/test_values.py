@@ -47,7 +47,6 @@ def test_row_order_does_not_matter(small):
     assert toft.fit(shuffled).value(small).equals(toft.fit(small).value(small))
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_the_currency_does_not_matter(small):
     dollars = toft.fit(small, trees=False).value(small)["value"]
     thousands = toft.fit(small.with_columns(pl.col("price") / 1000), trees=False).value(small)["value"]
@@ -61,7 +60,6 @@ def test_a_home_gets_one_value_alone_or_among_others(market, model):
         assert model.value(homes[row])["value"].item() == pytest.approx(together["value"][row], abs=1)
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_sales_after_the_as_of_date_change_no_value(small):
     day = date(2023, 1, 1)
     later = pl.col("sale_date") > day
@@ -194,7 +192,6 @@ def test_equal_prices_give_that_price(small):
     assert values["value"].to_numpy() == pytest.approx(250_000, rel=1e-4)
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_concessions_come_off_prices(small):
     plain = toft.fit(small, trees=False).value(small.drop("price"))["value"]
     padded = small.with_columns(concessions=pl.col("price") * 0.05, price=pl.col("price") * 1.05)

@@ -22,7 +22,7 @@ def label(path):
 
 
 @pytest.fixture
-def fits(monkeypatch, one_fit):
+def fits(monkeypatch):
     """The number of sales in each fit of a record."""
     counts = []
     real = training.fit_sales
@@ -78,7 +78,6 @@ def test_an_older_file_keeps_its_settings_and_units():
     assert store.ModelFile.open(FOLDER / "1" / "names.toft").record().schema.area_unit == "sqm"
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_only_fitting_again_on_purpose_applies_todays_screen(run, tmp_path):
     ran = run("fit", FOLDER / "1" / "unscreened.toft", "-o", tmp_path / "new.toft")
     assert "Set aside 1 of the model's own: nominal price (first: 10 on" in ran.err

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import toft
 from toft.appraisal import sale_id
-from toft.model import held_out
 from toft.sales.identity import Register, number_homes
 from toft.web.search import SaleSearch
 
@@ -18,11 +17,7 @@ SALE = ("price", "sale_date")
 
 
 def fitted(sales):
-    """Fit once, and not in folds as a small market is, since the intervals are not what is tested."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(held_out, "_ENOUGH_HOMES", 0)
-        patch.setattr(held_out, "_ENOUGH_SOLD_ONCE", 1)
-        return toft.fit(sales, trees=False)
+    return toft.fit(sales, trees=False)
 
 
 def priced(homes, seed=0):

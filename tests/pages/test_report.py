@@ -100,7 +100,6 @@ def test_the_commands(run, small, tmp_path):
         assert message in run("map", *words).err
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_the_demo_replaces_its_own_files_and_no_others(run, small, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "bundled_sales", lambda: bundled_sales()[::40])
     ran = run("demo", "-o", tmp_path / "new")

@@ -150,7 +150,6 @@ def test_a_bad_place_gets_a_message(near, message, town):
         toft.read_sales(town, near=near)
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_model_gives_every_home_its_context(towns, saved):
     town = towns(150).drop("city")
     months = pl.date_range(date(2021, 1, 1), date(2022, 12, 1), "1mo", eager=True)

@@ -86,7 +86,6 @@ def test_it_gives_the_sales_of_a_filtered_file(sales):
     assert read.rows_read == 60
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_model_keeps_it_for_later_sales(towns, tmp_path):
     sales = towns(120).select("price", "sale_date", "grade", SqFt="living_area", cd7=pl.Series(["A", "A", "X"] * 40))
     toft.fit(sales.head(60), where=["cd7 == 'A'", "SqFt > 0"], trees=False, output=tmp_path / "m.toft")

@@ -32,7 +32,7 @@ def test_a_column_on_another_scale_stops_the_batch(model, homes, name, changed):
     assert model.value(strange, **go_on)["flags"].str.contains(f"{name} outside").any()
 
 
-def test_new_codes_for_a_category_stop_the_batch(one_fit):
+def test_new_codes_for_a_category_stop_the_batch():
     sales = toft.simulate(300, seed=2).sales.drop("parcel_id", "address")
     words = {1: "poor", 2: "poor", 3: "plain", 4: "grand", 5: "grand"}
     sales = sales.with_columns(finish=pl.col("condition").replace_strict(words)).drop("condition")

@@ -43,7 +43,6 @@ def test_sales_that_were_held_back_bear_the_forecasts_out(listed_model, sales):
     assert "Stated chance" in repr(result)
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_backtest_scores_them(sales):
     score = toft.backtest(sales[:900], windows=1, trees=False).to_dict()["listings"]
     assert score["brier"] < score["constant_brier"]
@@ -96,7 +95,6 @@ def test_asking_prices_that_copy_the_price_teach_nothing(listed_model):
     assert AskingPrices.learn(copied, listed_model.held_out, listed_model.encoder.places) is None
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_folder_gives_listings_the_same_columns_whichever_markets_they_are_in(sales, listings, tmp_path):
     market = pl.when(pl.col("longitude") > -100).then(pl.lit("east")).otherwise(pl.lit("west")).alias("market")
     mixed = sales[:500].with_columns(market, asking_price=pl.when(market == "east").then("asking_price"))

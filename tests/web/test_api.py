@@ -201,7 +201,6 @@ def test_the_examples_in_the_description_work(client):
         answer(client.post(f"/api/{path}", json=shapes[name]["examples"][0]))
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_refusal_keeps_the_advice_that_a_request_can_follow(connect, market):
     sales = market.sales[:150].with_columns(
         city=pl.Series(["Cupertino", "Cupertino", "Sunnyvale"] * 50),

@@ -33,7 +33,6 @@ def test_json_values_are_explained_and_split_as_in_python(connect, listed_model,
         assert "remarks" not in example["home"]
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_model_of_rents_gives_yields(client, market):
     sales = market.sales.select("price", "living_area", "latitude", "longitude")
     rents = toft.fit(sales[:60].with_columns(pl.col("price") // 200), trees=False)

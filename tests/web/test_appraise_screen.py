@@ -140,7 +140,6 @@ def test_a_what_if_that_could_mean_two_things_offers_both(client, home):
     assert re.search("→ 2,?150", larger["parts"]) and "→ 300" in smaller["parts"]
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_street_in_two_towns_offers_both(connect, market):
     towns = [
         market.sales.filter(city=town, property_type="house")

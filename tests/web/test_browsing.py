@@ -69,7 +69,6 @@ def test_the_workbook_is_of_the_appraisal_on_the_screen(client, model, home):
         assert model.appraise(home).comps[0].address in book.read("xl/sharedStrings.xml").decode()
 
 
-@pytest.mark.usefixtures("one_fit")
 @pytest.mark.parametrize("kept", [["living_area"], ["north", "east", "beds"]])
 def test_bare_markets_have_screens(connect, market, kept):
     sales = market.sales[:60].with_columns(north=pl.col("latitude") * 111e3, east=pl.col("longitude") * 85e3)

@@ -93,7 +93,6 @@ def test_a_saved_model_can_be_opened(connect, model, model_file):
         assert client.put("/api/model", files={"file": model_file.read_bytes()}).json()["sales"] == len(model.sales)
 
 
-@pytest.mark.usefixtures("one_fit")
 @pytest.mark.filterwarnings("ignore::toft.ToftWarning")
 def test_an_older_model_is_fitted_again_and_the_app_says_so(connect):
     with connect() as client:

@@ -1,7 +1,6 @@
 import re
 
 import polars as pl
-import pytest
 from playwright.sync_api import expect
 
 import toft
@@ -89,7 +88,6 @@ def test_from_an_export_to_an_appraisal(visit, listening, redfin, tmp_path):
         expect(page.locator("pre").first).to_contain_text('"low"', timeout=WAIT)
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_a_market_with_no_map_works_from_a_phones_keyboard(visit, listening, market):
     sales = market.sales[:120].drop("latitude", "longitude", "address")
     sales = sales.with_columns(pl.col("parcel_id", "neighborhood") + f" {MARKUP}").rename({"condition": MARKUP})

@@ -18,7 +18,7 @@ ROWS = 35  # in a file: just enough to fit alone
 
 
 @pytest.fixture(autouse=True)
-def quick_fits(monkeypatch, one_fit):
+def quick_fits(monkeypatch):
     """Jobs run in this process and fit no trees, since only the sales matter here."""
 
     def run(self, job, *arguments, progress=None):

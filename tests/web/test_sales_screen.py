@@ -69,7 +69,6 @@ def test_a_column_that_gives_the_price_away_keeps_its_warning(connect, sales):
         assert "EPSG:2285" in refusal and "[0-9]" not in refusal
 
 
-@pytest.mark.usefixtures("one_fit")
 def test_new_sales_join_a_model_that_survives_a_restart(sales, tmp_path):
     model = toft.fit(sales, trees=False, output=(model_file := tmp_path / "town.toft"))
     folder = tmp_path / "models"

@@ -76,7 +76,7 @@ def core_values(model: Model, subject: SubjectHomes) -> Core:
         comp_weights=comp_weights,
         with_comps=features.value + beyond,
         correction=correction,
-        spreads=model.intervals.spreads(scale, features.resold),
+        spreads=model.intervals.spreads(scale, features.resold, sold.left_out),
         marks=subject.marks(model) | sold.marks(features.resold),
     )
 

@@ -1,31 +1,28 @@
 """Each sale's value without its own price, which sets the intervals and the accuracy that a model states.
 
-Leaving one sale out of a finished fit is cheap, but the variances, the kernel and the robust weights have still seen
-its price. That flatters a small market. It also says nothing of a home that has never sold, where every home in the
-sales has sold several times. A market of either kind is fitted again, in folds of whole homes.
+Leaving one sale out of a finished fit is cheap, but the level's variances and robust weights have still seen its price.
+That flatters a small market. It also says nothing of a home that has never sold, where every home in the sales has sold
+several times. In a market of either kind, the level is estimated again in folds of whole homes.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from toft.messages import ToftError
-from toft.model.allowances import OF_REMARKS
-from toft.model.encode import sale_keys
-from toft.model.estimates import Allowance, Estimate
+from toft.model.comps import Subjects
+from toft.model.core import corrected, level_and_comps
+from toft.model.correction import FOLDS, folds_of
+from toft.model.encode import Encoded, sale_keys
 from toft.model.intervals import STATED_COVERAGE, Intervals, conformal_scores
+from toft.model.level import level_without
 from toft.model.model import Model
-from toft.model.predict import from_estimates
-from toft.numerics.arrays import Bools, Floats, Ints
-from toft.numerics.draws import lowest_keys, scrambled
-from toft.sales import OF_THE_SALE, REMARKS
+from toft.numerics.arrays import Bools, Floats, Ints, in_runs
+from toft.numerics.mixed import Rows
 
-_ENOUGH_HOMES = 1000  # leaving one sale out understates the error by 13% at 300 sales, and by 5% here
+_ENOUGH_HOMES = 1000  # leaving one sale out understates the error by 5% at 300 sales, and by less here
 _ENOUGH_SOLD_ONCE = 300  # so many errors place their 90th percentile to within about a tenth
-_MOST_REFITTED = 25_000  # only so many sales are fitted again in folds, to save time
-_FOLDS = 4
 _LEAST_TO_FIT = 15  # sales
 _NOTABLY_WORSE = 1.25
 
@@ -67,15 +64,14 @@ class HeldOut:
         return HeldOut(**merged)
 
 
-def calibrated(model: Model, one_out: HeldOut, given: pl.DataFrame, fit: Callable[[pl.DataFrame], Model]) -> Model:
+def calibrated(model: Model, one_out: HeldOut) -> Model:
     """Return the model with intervals and a stated accuracy that hold for homes that it never saw.
 
-    `one_out` has the values from leaving out one sale at a time. `given` is the model's sales with the words of their
-    remarks, and `fit` fits a model to some of those.
+    `one_out` has the values from leaving out one sale at a time.
     """
     if model.comps.home.max() + 1 >= _ENOUGH_HOMES and (~one_out.resold).sum() >= _ENOUGH_SOLD_ONCE:
         return _with_twins_noted(model, (one_out.value - model.log_prices)[~one_out.resold])
-    refitted = _in_folds(model, given, fit)
+    refitted = _in_folds(model)
     scored = np.isfinite(refitted.value)
     if not scored.any():
         return model
@@ -102,46 +98,46 @@ def _with_twins_noted(model: Model, never_sold_errors: Floats) -> Model:
     return replace(model, notes=(*model.notes, note))
 
 
-def _in_folds(model: Model, given: pl.DataFrame, fit: Callable[[pl.DataFrame], Model]) -> HeldOut:
-    """Value each fold with a model fitted on the others, until enough homes are valued. The rest are NaN."""
+def _in_folds(model: Model) -> HeldOut:
+    """Value the sales as homes that never sold, each with a level that was estimated without its fold of homes.
+
+    Only so many folds are valued as make enough homes. The rest are NaN.
+    """
+    sales = model.encoder.encode_sales(model.sales)
+    rows = model.level.design.rows(sales)
+    keys = sale_keys(model.sales)
     home = model.comps.home
-    fold = scrambled(lowest_keys(sale_keys(given), home), model.settings.seed)[home] % _FOLDS
-    used = np.arange(len(home)) < _MOST_REFITTED  # the sales are sorted by place, so these are whole villages
+    fold = folds_of(keys, home, model.settings.seed)
+    # These are the prices that the level was fitted to, which are corrected for any cap or floor.
+    log_price = model.comps.residuals + model.level.at(rows, model.level.masks.coarse)
     columns = np.full((len(home), 5), np.nan)
-    for number in range(_FOLDS):
-        held = used & (fold == number)
-        seen = used & (fold != number)
-        if len(np.unique(home[used & (fold < number)])) >= _ENOUGH_HOMES:
+    for number in range(FOLDS):
+        held = fold == number
+        if len(np.unique(home[fold < number])) >= _ENOUGH_HOMES:
             break
-        if not held.any() or seen.sum() < _LEAST_TO_FIT:
+        if not held.any() or (~held).sum() < _LEAST_TO_FIT:
             continue
-        try:
-            refit = fit(given.filter(seen))
-        except ToftError:
-            continue  # a column that the settings need varies only in this fold
-        columns[held] = _stages(refit, given.filter(held))
-    level, comps, value = columns[:, :3].T
-    return HeldOut(level, comps, value, columns[:, 3:], np.zeros(len(home), dtype=bool))
+        level = level_without(model.level, sales, rows, log_price, home, keys, held)
+        comps = replace(model.comps, residuals=log_price - level.at(rows, level.masks.coarse))
+        value = partial(_as_never_sold, replace(model, level=level, comps=comps), sales, rows, np.flatnonzero(held))
+        columns[held] = in_runs(value, held.sum())
+    levels, with_comps, values = columns[:, :3].T
+    return HeldOut(levels, with_comps, values, columns[:, 3:], np.zeros(len(home), dtype=bool))
 
 
-def _stages(model: Model, sales: pl.DataFrame) -> Floats:
-    """Value sales as new homes at their own dates.
+def _as_never_sold(model: Model, sales: Encoded, rows: Rows, held: Ints, run: slice) -> Floats:
+    """Value a run of the `held` sales, with no sale of their own homes among the comps.
 
     Return five columns: the level, the level with its comps and the final value, all in log price, and the two spreads.
     """
-
-    def columns(found: Estimate, _: Ints) -> dict[str, Floats]:
-        # Remarks are not allowed to narrow an interval. That caution must not be calibrated away.
-        found = replace(found, allowances={**found.allowances, OF_REMARKS: Allowance()})
-        below, above = model.intervals.widened(found.spreads, found.unseen_variance, STATED_COVERAGE).T
-        return {
-            "level": found.core.evidence.level + found.core.evidence.fine,
-            "comps": found.core.with_comps,
-            "value": found.log_value,
-            "below": below,
-            "above": above,
-        }
-
-    dates = pl.col("sale_date") if "sale_date" in sales else pl.lit(None, pl.Date)
-    homes = sales.with_columns(valuation_date=dates).drop(set(OF_THE_SALE) - {REMARKS}, strict=False)
-    return from_estimates(model, homes, columns).to_numpy()
+    own = held[run]
+    comps = model.comps
+    trees = model.trees
+    subjects = Subjects(comps.traits[own], comps.location_variance[own], np.full(len(own), -1), own, comps.home[own])
+    price_booster = trees.price_booster if trees else None
+    _, _, features = level_and_comps(
+        model.level, comps, price_booster, model.settings.estimator, sales[own], rows[own], subjects, rows.__getitem__
+    )
+    correction, scale = corrected(features, comps, trees, trees.predictions(features, own) if trees else None)
+    spreads = model.intervals.spreads(scale, features.resold, own)
+    return np.column_stack([features.level, features.value, features.value + correction, spreads])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from toft.numerics.arrays import Bools, Floats, evenly, in_runs
+from toft.numerics.arrays import Bools, Floats, Ints, evenly, in_runs
 from toft.numerics.normal import critical_value
 from toft.numerics.spread import fit_spread
 
@@ -25,9 +25,10 @@ _PRIOR_RESALES = 50  # the weight, in sales, of the belief that a home's other s
 class Intervals:
     """Turns a home's features into its *spreads*, the expected sizes of its error below and above the value.
 
-    Two regressions on the standardised features give the log spreads. Both spreads are multiplied by `resale_factor`
-    for a home that has another sale of its own among its comps. For any other home the slopes are multiplied by
-    `never_sold_trust`, which falls from 1 to 0 as such homes become rare among the sales.
+    Two regressions on the standardised features give the log spreads. They are fitted in folds, so that a sale can have
+    spreads that never saw its error. Both spreads are multiplied by `resale_factor` for a home that has another sale of
+    its own among its comps. For any other home the slopes are multiplied by `never_sold_trust`, which falls from 1 to 0
+    as such homes become rare among the sales.
 
     A *conformal score* is a held-out error divided by the spread on its side. `scores` has the quantiles of `count` of
     them, which turn spreads into an interval of any coverage.
@@ -35,7 +36,7 @@ class Intervals:
 
     means: Floats
     sds: Floats
-    coefficients: Floats  # (1 + features, 2)
+    coefficients: Floats  # (folds, 1 + features, 2)
     resale_factor: float
     never_sold_trust: float
     scores: Floats
@@ -51,35 +52,29 @@ class Intervals:
         some = features[evenly(len(features), _SALES_WITHOUT_FOLDS)]
         means = some.mean(axis=0, dtype=float)
         sds = np.maximum(some.std(axis=0, dtype=float), 1e-4)
-        design = in_runs(lambda run: _standardised(features[run], means, sds), len(features))
-        sizes = np.abs(errors) + 1e-5
-        guess = np.zeros(design.shape[1])
+        guess = np.zeros(1 + features.shape[1])
         guess[1] = sds[0] / 2  # the spread is the root of that variance
 
         def fitted(rows: Bools) -> Floats:
-            both = fit_spread(design[rows], sizes[rows], guess, _RIDGE)
-            sides = (rows & (errors < 0), rows & (errors >= 0))
+            design = _standardised(features[rows], means, sds)
+            sizes = np.abs(errors[rows]) + 1e-5
+            both = fit_spread(design, sizes, guess, _RIDGE)
             return np.column_stack(
                 [
                     fit_spread(design[side], sizes[side], both, 2 * _RIDGE) if side.sum() > _LEAST_ON_A_SIDE else both
-                    for side in sides
+                    for side in (errors[rows] < 0, errors[rows] >= 0)
                 ]
             )
 
-        # The spreads are fitted to these errors too, so each is scored by spreads that were fitted without it.
-        fold = np.arange(len(errors)) % _FOLDS
+        sales = np.arange(len(errors))
         if len(errors) < _SALES_WITHOUT_FOLDS:
-            by_fold = [fitted(usable & (fold != k)) for k in range(_FOLDS)]
+            by_fold = [fitted(usable & (sales % _FOLDS != fold)) for fold in range(_FOLDS)]
         else:
-            sampled = np.arange(len(errors)) % math.ceil(len(errors) / _MOST_FITTED) == 0
-            by_fold = [fitted(usable & sampled)] * _FOLDS
+            by_fold = [fitted(usable & (sales % math.ceil(len(errors) / _MOST_FITTED) == 0))]
         trust = float((~resold).sum() / ((~resold).sum() + resold.sum() / _RESALES_FOR_ONE))
-        design[:, 1:] *= np.where(resold, 1, trust)[:, None]
-        spreads = np.empty((len(errors), 2))
-        for k, coefficients in enumerate(by_fold):
-            spreads[fold == k] = np.exp(design[fold == k] @ coefficients)
+        uncalibrated = cls(means, sds, np.array(by_fold), 1.0, trust, np.empty(0), 0)
+        spreads = in_runs(lambda run: uncalibrated.spreads(features[run], resold[run], sales[run]), len(errors))
         scores = conformal_scores(errors, spreads)
-        uncalibrated = cls(means, sds, np.mean(by_fold, axis=0), 1.0, trust, np.empty(0), 0)
         return uncalibrated.calibrated(scores[~resold], scores[resold]), spreads
 
     def calibrated(self, never_sold: Floats, resold: Floats) -> "Intervals":
@@ -96,11 +91,17 @@ class Intervals:
         quantiles = np.quantile(scores, np.linspace(0, 1, min(len(scores), _QUANTILES)))
         return replace(self, resale_factor=factor, scores=quantiles, count=len(scores))
 
-    def spreads(self, features: Floats, resold: Bools) -> Floats:
-        """Return the expected size of each home's error below and above its value, with shape (homes, 2)."""
+    def spreads(self, features: Floats, resold: Bools, own: Ints) -> Floats:
+        """Return the expected size of each home's error below and above its value, with shape (homes, 2).
+
+        A home that is one of the sales, whose number `own` gives, gets the spreads of the fold that never saw it. Any
+        other, whose `own` is −1, gets the mean of the folds.
+        """
         design = _standardised(features, self.means, self.sds)
         design[~resold, 1:] *= self.never_sold_trust
-        return self.for_resales(np.exp(np.einsum("nd,ds->ns", design, self.coefficients)), resold)
+        by_fold = design @ self.coefficients
+        of_its_fold = by_fold[own % len(by_fold), np.arange(len(own))]
+        return self.for_resales(np.exp(np.where(own[:, None] < 0, by_fold.mean(axis=0), of_its_fold)), resold)
 
     def for_resales(self, spreads: Floats, resold: Bools) -> Floats:
         return spreads * np.where(resold, self.resale_factor, 1)[:, None]
@@ -128,10 +129,6 @@ class Intervals:
     def fsd(self, spreads: Floats, unseen_variance: Floats) -> Floats:
         """The forecast standard deviation: half the width, in log points, of the interval that holds 68% of prices."""
         return self.margins(spreads, unseen_variance, FSD_COVERAGE).mean(axis=1)
-
-    def widened(self, spreads: Floats, unseen_variance: Floats, coverage: float) -> Floats:
-        """Return the spreads enlarged to take in `unseen_variance`, so that they alone give the same margins."""
-        return self.margins(spreads, unseen_variance, coverage) / np.maximum(self._critical_scores(coverage), 1e-9)
 
 
 def conformal_scores(errors: Floats, spreads: Floats) -> Floats:

@@ -60,7 +60,7 @@ class Model(Result):
         sales: The sales that serve as comps, sorted by place.
         held_out: A row for each of those sales, valued at its own date without its own price. `level`, `comps` (the
             level with its comps), `value`, `low` and `high` (90%) are in money. `resold` is true where another sale of
-            the same home was evidence. In a small market these come from fitting again in folds.
+            the same home was evidence. In a small market these come from levels that were estimated in folds.
         own_sale_shifts: For each sale, its log value in `held_out` less its log value when only it is left out.
         village_sales: The number of sales in each village.
         notes: Sentences on what the model lacks.

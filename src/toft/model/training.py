@@ -38,11 +38,11 @@ def fit_sales(sales: Sales, settings: Settings, progress: Progress = silent) -> 
         sales = sales.take(sales.frame["sale_date"].is_not_null())
     record = without_text(Record.of(sales.require(LEAST_SALES), settings))
     rows = _rows_to_fit(record.sales)
-    given = record.sales.drop("status", strict=False)
-    model, one_out, by_place = _fit_stages(record, given[rows], progress)
-    model = replace(model, notes=_notes(model, len(sales) - len(rows)), identity=model.record.identity())
-    progress("Measuring the error on homes that are held out", 0.97)
-    model = calibrated(model, one_out, given[rows[by_place]], lambda some: _fit_stages(record, some, silent)[0])
+    with threads() as apply:
+        model, one_out = _fit_stages(record, record.sales.drop("status", strict=False)[rows], progress, apply)
+        model = replace(model, notes=_notes(model, len(sales) - len(rows)), identity=model.record.identity())
+        progress("Measuring the error on homes that are held out", 0.97)
+        model = calibrated(model, one_out)
     return replace(model, asking_prices=AskingPrices.learn(model.sales, model.held_out, model.encoder.places))
 
 
@@ -62,11 +62,10 @@ def _rows_to_fit(sales: pl.DataFrame) -> Ints:
     return rows[np.argsort(sale_keys(sales[rows]))]
 
 
-def _fit_stages(record: Record, frame: pl.DataFrame, progress: Progress) -> tuple[Model, HeldOut, Ints]:
-    """Fit the four stages to the sales in `frame`.
+def _fit_stages(record: Record, frame: pl.DataFrame, progress: Progress, apply: Callable) -> tuple[Model, HeldOut]:
+    """Fit the four stages to the sales in `frame`. Return the model, and each sale's value without its own price.
 
-    Return the model, each sale's value without its own price, and the order in which the model keeps the rows of
-    `frame`.
+    `apply` is a `map` that may run on threads.
     """
     settings = record.settings
     progress("Finding places and ladders", 0.05)
@@ -82,38 +81,37 @@ def _fit_stages(record: Record, frame: pl.DataFrame, progress: Progress) -> tupl
     village_sales = np.bincount(sales.placement.places[:, VILLAGE] + 1, minlength=encoder.places.counts[VILLAGE] + 1)
     keys = sale_keys(frame)
 
-    with threads() as apply:
-        progress("Fitting the level", 0.1)
+    progress("Fitting the level", 0.1)
+    level, rows = fit_level(encoder, sales, log_price, home, keys, settings.ladders == "published", apply)
+    for _ in range(encoder.price_limits.rounds):
+        log_price = encoder.price_limits.restored(log_prices(frame), log_price - level.residuals, level.noise)
         level, rows = fit_level(encoder, sales, log_price, home, keys, settings.ladders == "published", apply)
-        for _ in range(encoder.price_limits.rounds):
-            log_price = encoder.price_limits.restored(log_prices(frame), log_price - level.residuals, level.noise)
-            level, rows = fit_level(encoder, sales, log_price, home, keys, settings.ladders == "published", apply)
-        comps, subjects = sales_as_comps(level, sales, rows, home, log_price)
-        donors = Donors.learn(level, frame, sales, rows)
-        del rows  # nothing else takes so much memory
+    comps, subjects = sales_as_comps(level, sales, rows, home, log_price)
+    donors = Donors.learn(level, frame, sales, rows)
+    del rows  # nothing else takes so much memory
 
-        progress("Learning what makes homes alike", 0.25)
-        sale_rows = partial(_rows_in_design, level, sales)
-        # One thread learns the kernel while the others grow the price booster, which does not need it.
-        learning = apply(call, [partial(with_learned_kernel, comps, level, subjects, sale_rows, log_price, keys)])
-        price_booster = PriceBooster.fit(level, comps, sales, keys, settings.seed, apply) if settings.trees else None
-        [comps] = learning
+    progress("Learning what makes homes alike", 0.25)
+    sale_rows = partial(_rows_in_design, level, sales)
+    # One thread learns the kernel while the others grow the price booster, which does not need it.
+    learning = apply(call, [partial(with_learned_kernel, comps, level, subjects, sale_rows, log_price, keys)])
+    price_booster = PriceBooster.fit(level, comps, sales, keys, settings.seed, apply) if settings.trees else None
+    [comps] = learning
 
-        stages = partial(level_and_comps, level, comps, price_booster, settings.estimator)
-        _ = comps.searches  # built here, or each thread would build its own
-        features = _left_out_in_turn(stages, sales, subjects, sale_rows, log_price, progress, apply)
-        del sales, subjects, sale_rows
+    stages = partial(level_and_comps, level, comps, price_booster, settings.estimator)
+    _ = comps.searches  # built here, or each thread would build its own
+    features = _left_out_in_turn(stages, sales, subjects, sale_rows, log_price, progress, apply)
+    del sales, subjects, sale_rows
 
-        learners = None
-        predictions = None
-        if price_booster:
-            progress("Growing trees", 0.65)
-            learners, predictions = Learners.fit(price_booster, features, log_price, keys, settings.seed, apply)
-        correction, scale = corrected(features, comps, learners, predictions)
-        log_value = features.value + correction
+    learners = None
+    predictions = None
+    if price_booster:
+        progress("Growing trees", 0.65)
+        learners, predictions = Learners.fit(price_booster, features, log_price, keys, settings.seed, apply)
+    correction, scale = corrected(features, comps, learners, predictions)
+    log_value = features.value + correction
 
-        progress("Calibrating the interval", 0.95)
-        intervals, spreads = Intervals.fit(scale, log_price - log_value, ~features.forecast, features.resold)
+    progress("Calibrating the interval", 0.95)
+    intervals, spreads = Intervals.fit(scale, log_price - log_value, ~features.forecast, features.resold)
 
     one_out = HeldOut(features.level, features.value, log_value, spreads, features.resold)
     model = Model(
@@ -130,7 +128,7 @@ def _fit_stages(record: Record, frame: pl.DataFrame, progress: Progress) -> tupl
         notes=(),
         identity="",
     )
-    return model, one_out, by_place
+    return model, one_out
 
 
 def _rows_in_design(level: Level, sales: Encoded, rows: Ints | slice) -> Rows:

@@ -91,7 +91,7 @@ def estimate_lots(model: Model, lots: pl.DataFrame, own_sales: OwnSales = "auto"
     resold = (land.sales.lot[values.neighbours] == counted[:, None]).any(axis=1)
     marks = {Flag(FlagKind.VACANT_LOT): np.ones(len(lots), dtype=bool), **own_sale_marks(own >= 0, resold)}
 
-    core = Lots(sites, lot, values, land.spreads(sites, values), marks)
+    core = Lots(sites, lot, values, land.spreads(sites, values, own), marks)
     of_the_site = LotEstimate(subject, core, land.intervals).allowing_for(model, OF_A_SITE)
     # Land moves further than the houses on it do, so any doubt about a place or a date counts for more.
     leverage = max(land.trend.leverage, 1)

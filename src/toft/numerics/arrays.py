@@ -28,12 +28,12 @@ def take(arrays: Any, rows: Ints | slice) -> Any:
     return type(arrays)(*(take(getattr(arrays, field.name), rows) for field in fields(arrays)))
 
 
-def in_runs(compute: Callable[[slice], Any], count: int, apply: Callable = map) -> Any:
+def in_runs(compute: Callable[[slice], Any], count: int, apply: Callable = map, size: int = _ROWS_A_RUN) -> Any:
     """What `compute` gives for all of `count` rows, a run of them at a time: an array, or a dataclass of arrays.
 
     The memory needed is that of the result alone. `apply` is a `map` that may run on threads.
     """
-    runs = [slice(start, start + _ROWS_A_RUN) for start in range(0, count, _ROWS_A_RUN)]
+    runs = [slice(start, start + size) for start in range(0, count, size)]
     whole = None
     for run, part in zip(runs, apply(compute, runs), strict=True):
         whole = _empty_like(part, count) if whole is None else whole

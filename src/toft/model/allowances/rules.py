@@ -6,8 +6,6 @@ from toft.model.allowances import date, facts, own_sales, place, price, remarks
 from toft.model.estimates import Allowance, BaseEstimate, Estimate
 from toft.model.model import Model
 
-OF_REMARKS = "what remarks cannot prove"
-
 OF_A_SITE: dict[str, Callable[[Model, BaseEstimate], Allowance]] = {
     "no exact place": place.no_exact_place,
     "a place without sales": place.place_without_sales,
@@ -21,7 +19,7 @@ OF_A_HOME: dict[str, Callable[[Model, Estimate], Allowance]] = {
     **OF_A_SITE,
     "facts outside the market's range": facts.out_of_range,
     "facts that no sale has": facts.unlike_any_sale,
-    OF_REMARKS: remarks.unproven_remarks,
+    "what remarks cannot prove": remarks.unproven_remarks,
     "not yet built": date.not_yet_built,
     "its own sale held out": price.own_sale_held_out,
     "a limit on the sales' prices": price.near_a_limit,

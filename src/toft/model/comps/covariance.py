@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from toft.model.encode import Encoded
 from toft.model.level import Level
 from toft.numerics.arrays import Floats, Ints, in_runs
 from toft.numerics.draws import lowest_keys, scrambled
-from toft.numerics.kriging import TIME, Kernel, learn
+from toft.numerics.kriging import TIME, Kernel, Neighbourhoods, learn
 from toft.numerics.mixed import Rows
 
 
@@ -25,6 +26,7 @@ class _Round(NamedTuple):
 
 
 _ROUNDS = (_Round(2000, 20, 0.25), _Round(6000, 90, 0.15))  # a new kernel finds other neighbours, so two rounds
+_GATHERED_AT_ONCE = 1000
 _BATCH = 192
 _LEAST_BATCHES = 4  # in a pass through the sales. At 350 sales, two larger ones took twice as long and gained 0.1%
 _RUN = 16  # sales that lie side by side are drawn together, so that they share their neighbours
@@ -68,16 +70,21 @@ def with_learned_kernel(
 
     `sale_rows` gives the design's rows for any sales, and `keys` are the sales' random keys.
     """
+
+    def neighbourhoods_of(comps: Comps, some: Ints, run: slice) -> Neighbourhoods:
+        own = some[run]
+        return gather(level, comps, sales[own], sale_rows(own), sale_rows, log_price[own]).neighbourhoods
+
     # The sales are sorted by place, and are cut into runs wherever a key is a multiple of the usual length of a run.
     run = np.cumsum(keys % _RUN == 0)
     by_run = np.argsort(scrambled(lowest_keys(keys, run), 0)[run], kind="stable")
     for count, most_steps, learning_rate in _ROUNDS:
-        some = by_run[:count]
-        evidence = gather(level, comps, sales[some], sale_rows(some), sale_rows, log_price[some])
+        some = np.sort(by_run[:count])  # sales that lie together use few of the design's columns
+        neighbourhoods = in_runs(partial(neighbourhoods_of, comps, some), len(some), size=_GATHERED_AT_ONCE)
         steps = min(most_steps, len(log_price) / _SALES_A_STEP)
         kernel = learn(
             comps.kernel,
-            evidence.neighbourhoods,
+            neighbourhoods,
             np.random.default_rng(count),
             steps,
             learning_rate,

@@ -19,7 +19,7 @@ from toft.model.correction.features import Features, SecondValue, facts_of, risi
 from toft.model.encode import Encoded
 from toft.model.level import Level
 from toft.numerics.arrays import Bools, Floats, Ints, in_runs
-from toft.numerics.draws import scrambled
+from toft.numerics.draws import lowest_keys, scrambled
 from toft.numerics.forest import Forest
 from toft.numerics.network import BATCH, Inputs, Network, train
 
@@ -41,6 +41,11 @@ _INPUT_NOISE = 0.18
 _MOST_INPUT_NOISE = 0.27
 _NETWORK_PASSES = 16
 _MOST_NETWORK_STEPS = 2500
+
+
+def folds_of(keys: Ints, home: Ints, seed: int) -> Ints:
+    """Return each sale's fold, from the sales' random `keys`. All the sales of one `home` are in the same fold."""
+    return (scrambled(lowest_keys(keys, home), seed)[home] % FOLDS).astype(np.int8)
 
 
 def training_rows(folds: Ints, usable: Bools) -> list[Ints]:
@@ -75,7 +80,7 @@ class PriceBooster:
         facts = in_runs(lambda run: facts_of(encoder, comps, sales[run], comps.traits[run]), count)
         # Trees would price the date and the living area in steps, so they leave those to the level.
         target = comps.prices - level.worth_of_area(sales)
-        folds = (scrambled(keys, seed) % FOLDS).astype(np.int8)
+        folds = folds_of(keys, comps.home, seed)
         rising = rising_facts(encoder)
         constraints = [int(column in rising) for column in range(facts.shape[1])]
         settings = {**_PRICE_SETTINGS, "alpha": _BEND * comps.unit, "monotone_constraints": constraints}

@@ -206,9 +206,9 @@ class Land:
         everyone = np.ones(len(errors), dtype=bool)
         return Intervals.fit(_scale_features(self.sales.sites, variance), errors, everyone, ~everyone)[0]
 
-    def spreads(self, sites: Sites, values: LandValues) -> Floats:
+    def spreads(self, sites: Sites, values: LandValues, own: Ints) -> Floats:
         """Return the expected size of the error below and above each value, in log points, with shape (lots, 2)."""
-        return self.intervals.spreads(_scale_features(sites, values.variance), np.zeros(len(sites), dtype=bool))
+        return self.intervals.spreads(_scale_features(sites, values.variance), np.zeros(len(sites), dtype=bool), own)
 
     def area_excess(self, sites: Sites) -> Floats:
         """Return the log points by which each lot's area lies too far outside the vacant sales' range to be priced."""

@@ -1,7 +1,7 @@
 """Fitting the level: its variances by REML, and its effects with weights that resist outliers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,29 @@ _LARGE_VILLAGES = 200
 _SALES_TO_A_LARGE_VILLAGE = 100  # a market of more sales may have more of them
 
 
+@dataclass(frozen=True)
+class _Prices:
+    """The sales' log prices less their `mean`, with the weight that each has before its residual is known.
+
+    `sample` lists the sales that measure the variances. Sales of one `home` share much of their noise, so it has only
+    one of them.
+    """
+
+    mean: float
+    response: Floats
+    weights: Floats
+    home: Ints
+    sample: Ints
+
+    @classmethod
+    def of(cls, sales: Encoded, log_price: Floats, home: Ints, keys: Ints) -> "_Prices":
+        sample = np.flatnonzero(keys == lowest_keys(keys, home)[home])
+        sample = sample[_some_villages(sales.placement.places[sample, VILLAGE], keys[sample])]
+        # A sale at a thin end of the calendar could bend the trend to itself and never look like an outlier.
+        weights = support(sales.days) ** _POWER_OF_SUPPORT
+        return cls(log_price.mean(), log_price - log_price.mean(), weights, home, sample)
+
+
 def fit_level(
     encoder: Encoder,
     sales: Encoded,
@@ -42,25 +65,22 @@ def fit_level(
 ) -> tuple[Level, Rows]:
     """Fit the level, and return it with the sales' rows of its design. It is quickest if they are sorted by village.
 
-    `home` is equal for sales of one home. Those share much of their noise, so only one of them helps to measure the
-    variances. `keys` are the sales' random keys. With `every_slope`, nearly
-    every ladder gets a slope for each type and village.
+    `home` is equal for sales of one home, and `keys` are the sales' random keys. With `every_slope`, nearly every
+    ladder gets a slope for each type and village.
     """
     village = sales.placement.places[:, VILLAGE]
     villages = encoder.places.counts[VILLAGE]
-    centre = log_price.mean()
-    response = log_price - centre
-    sample = np.flatnonzero(keys == lowest_keys(keys, home)[home])
-    sample = sample[_some_villages(village[sample], keys[sample])]
-    # A sale at a thin end of the calendar could bend the trend to itself and never look like an outlier.
-    by_date = support(sales.days) ** _POWER_OF_SUPPORT
+    prices = _Prices.of(sales, log_price, home, keys)
+    sample = prices.sample
 
     # A first fit without slopes finds the outliers, and which ladders matter enough to vary from place to place.
     large = _large_villages(village, villages)
     plain = Design(encoder, (), np.empty((villages, 0)), large)
     rows = plain.rows(sales[sample], apply)
-    noise = response.var() / 5 + 1e-6
-    start, first, residuals = _measure(plain, rows, response[sample], by_date[sample], {}, noise, 3, apply)
+    noise = log_price.var() / 5 + 1e-6
+    start, first, residuals = _measure(
+        plain, rows, prices.response[sample], prices.weights[sample], {}, noise, 3, apply
+    )
     spreads = [
         np.std(rows.shared[:, columns] @ first.posterior.effects[columns])
         for columns in (plain.columns[f"ladder of {ladder.rule.name}"] for ladder in encoder.ladders)
@@ -73,42 +93,55 @@ def fit_level(
     centres = group_means(np.column_stack([village, sales.scores[:, sloped]]), village + 1, villages + 1)[1:, 1:]
     design = Design(encoder, tuple(sloped), centres, large)
     rows = design.rows(sales, apply)
-    weights = by_date[sample] * _huber_weights(residuals)
-    variances, fit, residuals = _measure(
-        design, rows[sample], response[sample], weights, start, first.noise * 0.7, 10, apply
-    )
-    prior, _ = design.prior
-
-    def solved(weights: Floats) -> Posterior:
-        return posterior_at(
-            Products.form(rows, design.blocks, response, weights, apply), prior, fit.variances, fit.noise
-        )
-
-    if len(sample) < len(response):
-        residuals = response - rows @ solved(by_date / np.bincount(home)[home]).effects
-    weights = by_date * _huber_weights(residuals)
-    posterior = solved(weights)
-    posterior.effects[0] += centre
+    level = _estimated(design, rows, prices, start, first.noise * 0.7, residuals, apply)
+    effects = level.posterior.effects
     market_variance = 0.0
     if encoder.calendar:
-        index = _monthly_index(design, encoder.calendar, posterior.effects, sales[np.argsort(keys)[:_BASKET]])
-        posterior.effects[design.columns[FORECAST]], market_variance = forecast(index)
-    residuals = log_price - rows @ posterior.effects
+        index = _monthly_index(design, encoder.calendar, effects, sales[np.argsort(keys)[:_BASKET]])
+        effects[design.columns[FORECAST]], market_variance = forecast(index)
+    residuals = log_price - rows @ effects
     reach = None
     if encoder.places.has_coordinates:
-        worth = residuals + rows @ (posterior.effects * design.mask(lambda term: term.kind == "place"))
+        worth = residuals + rows @ (effects * design.mask(lambda term: term.kind == "place"))
         reach = Reach.measure(sales.placement.points, worth, home, keys)
-    level = Level(
-        design=design,
-        posterior=posterior.in_single_precision(),
-        variances=variances,
-        noise=fit.noise,
-        weights=weights,
-        residuals=residuals.astype(np.float32),
-        market_variance=market_variance,
-        reach=reach,
-    )
-    return level, rows
+    return replace(level, residuals=residuals.astype(np.float32), market_variance=market_variance, reach=reach), rows
+
+
+def level_without(
+    level: Level, sales: Encoded, rows: Rows, log_price: Floats, home: Ints, keys: Ints, held: Bools
+) -> Level:
+    """Estimate a level's variances and effects again, with no weight on the `held` sales. It has no forecast."""
+    prices = _Prices.of(sales, log_price, home, keys)
+    prices = replace(prices, weights=prices.weights * ~held, sample=prices.sample[~held[prices.sample]])
+    return _estimated(level.design, rows, prices, level.variances, level.noise, level.residuals[prices.sample], map)
+
+
+def _estimated(
+    design: Design,
+    rows: Rows,
+    prices: _Prices,
+    start: Mapping[str, float],
+    noise: float,
+    residuals: Floats,
+    apply: Callable,
+) -> Level:
+    """Estimate the variances and then the effects, given an earlier fit's variances, noise and sample residuals."""
+    sample = prices.sample
+    response = prices.response
+    weights = prices.weights[sample] * _huber_weights(residuals)
+    variances, fit, residuals = _measure(design, rows[sample], response[sample], weights, start, noise, 10, apply)
+
+    def solved(weights: Floats) -> Posterior:
+        products = Products.form(rows, design.blocks, response, weights, apply)
+        return posterior_at(products, design.prior[0], fit.variances, fit.noise)
+
+    if len(sample) < len(response):
+        residuals = response - rows @ solved(prices.weights / np.bincount(prices.home)[prices.home]).effects
+    weights = prices.weights * _huber_weights(residuals)
+    posterior = solved(weights)
+    residuals = response - rows @ posterior.effects
+    posterior.effects[0] += prices.mean
+    return Level(design, posterior.in_single_precision(), variances, fit.noise, weights, residuals, 0.0, None)
 
 
 def _monthly_index(design: Design, calendar: Calendar, effects: Floats, basket: Encoded) -> Floats:

@@ -148,7 +148,8 @@ class Products:
         cross = added_by_row(crosses.matrix(), np.concatenate(rows_of_crosses), len(blocks.block))
         pulled = weights * response
         right = np.concatenate([rows.shared.T @ pulled, rows.local.T @ pulled])
-        return cls(blocks, local, cross, shared, right, pulled @ response, len(rows), np.log(weights).sum())
+        counted = weights[weights > 0]
+        return cls(blocks, local, cross, shared, right, pulled @ response, len(counted), np.log(counted).sum())
 
 
 def _row_products(left: Floats, right: Floats) -> Floats:
