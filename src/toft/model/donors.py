@@ -1,11 +1,11 @@
 """Donors: the nearby, similar sales that lend their facts to a home of which only some facts are known."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from toft.model.comps import Comps
@@ -59,19 +59,20 @@ class Donors:
     place_names: Ints  # (sales, columns of place names)
 
     @classmethod
-    def learn(cls, level: Level, sales: pl.DataFrame, encoded: Encoded, rows: Rows) -> "Donors":
-        names = tuple(name for name in sales.columns if name in level.design.encoder.priced)
+    def learn(cls, level: Level, blank_shares: Mapping[str, float], encoded: Encoded, rows: Rows) -> "Donors":
+        """Learn from the `encoded` sales. `blank_shares` has the share of them that lack each of their columns."""
+        names = tuple(name for name in blank_shares if name in level.design.encoder.priced)
         owners = _owners(level, names)
         worths = in_runs(lambda run: _worths(level, owners, len(names), rows[run]).astype(np.float16), len(rows))
         village = encoded.placement.places[:, VILLAGE] + 1
-        some = evenly(len(sales), _SALES_FOR_COVARIANCE)
+        some = evenly(len(rows), _SALES_FOR_COVARIANCE)
         within = worths[some] - group_means(worths, village)[village[some]] if names else worths[some]
         return cls(
             names=names,
             owners=owners,
             worths=worths,
             covariance=within.T @ within / len(some),
-            blank_share=np.array([sales[name].null_count() / len(sales) for name in names]),
+            blank_share=np.array([blank_shares[name] for name in names]),
             types=_types(encoded).astype(np.int16),
             place_names=_place_names(encoded).astype(np.int32),
         )

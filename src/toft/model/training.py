@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from toft.model.asking_prices import AskingPrices
-from toft.model.comps import CompWeights, Evidence, Subjects, sales_as_comps, with_learned_kernel
+from toft.model.comps import Comps, CompWeights, Evidence, sales_as_comps, with_learned_kernel
 from toft.model.core import corrected, level_and_comps
 from toft.model.correction import Features, Learners, PriceBooster
 from toft.model.donors import Donors
@@ -39,7 +39,7 @@ def fit_sales(sales: Sales, settings: Settings, progress: Progress = silent) -> 
     record = without_text(Record.of(sales.require(LEAST_SALES), settings))
     rows = _rows_to_fit(record.sales)
     with threads() as apply:
-        model, one_out = _fit_stages(record, record.sales.drop("status", strict=False)[rows], progress, apply)
+        model, one_out = _fit_stages(record, rows, progress, apply)
         model = replace(model, notes=_notes(model, len(sales) - len(rows)), identity=model.record.identity())
         progress("Measuring the error on homes that are held out", 0.97)
         model = calibrated(model, one_out)
@@ -62,45 +62,48 @@ def _rows_to_fit(sales: pl.DataFrame) -> Ints:
     return rows[np.argsort(sale_keys(sales[rows]))]
 
 
-def _fit_stages(record: Record, frame: pl.DataFrame, progress: Progress, apply: Callable) -> tuple[Model, HeldOut]:
-    """Fit the four stages to the sales in `frame`. Return the model, and each sale's value without its own price.
+def _fit_stages(record: Record, fitted: Ints, progress: Progress, apply: Callable) -> tuple[Model, HeldOut]:
+    """Fit the four stages. Return the model, and each sale's value without its own price.
 
-    `apply` is a `map` that may run on threads.
+    `fitted` lists the rows of the record's sales to use. `apply` is a `map` that may run on threads.
     """
     settings = record.settings
     progress("Finding places and ladders", 0.05)
+    frame = record.sales.drop("status", strict=False)[fitted]
     home = number_homes(frame, record.schema.plane)
     record, frame = scored(record, frame, home)
     encoder = Encoder.learn(frame, record.schema, settings, home)
     sales = encoder.encode_sales(frame)
     by_place = np.lexsort(sales.placement.places[:, [BLOCK, VILLAGE]].T)
-    frame = frame[by_place]
     home = home[by_place]
     sales = sales[by_place]
-    log_price = log_prices(frame)
+    keys = sale_keys(frame)[by_place]
+    log_price = as_sold = log_prices(frame)[by_place]
     village_sales = np.bincount(sales.placement.places[:, VILLAGE] + 1, minlength=encoder.places.counts[VILLAGE] + 1)
-    keys = sale_keys(frame)
+    blank_shares = {column.name: column.null_count() / len(frame) for column in frame}
+    remarks = frame[by_place, [REMARKS] if REMARKS in frame else []]
+    del frame  # a large market cannot spare the memory until it is fitted
 
     progress("Fitting the level", 0.1)
     level, rows = fit_level(encoder, sales, log_price, home, keys, settings.ladders == "published", apply)
     for _ in range(encoder.price_limits.rounds):
-        log_price = encoder.price_limits.restored(log_prices(frame), log_price - level.residuals, level.noise)
+        log_price = encoder.price_limits.restored(as_sold, log_price - level.residuals, level.noise)
         level, rows = fit_level(encoder, sales, log_price, home, keys, settings.ladders == "published", apply)
-    comps, subjects = sales_as_comps(level, sales, rows, home, log_price)
-    donors = Donors.learn(level, frame, sales, rows)
+    comps = sales_as_comps(level, sales, rows, home, log_price)
+    donors = Donors.learn(level, blank_shares, sales, rows)
     del rows  # nothing else takes so much memory
 
     progress("Learning what makes homes alike", 0.25)
     sale_rows = partial(_rows_in_design, level, sales)
     # One thread learns the kernel while the others grow the price booster, which does not need it.
-    learning = apply(call, [partial(with_learned_kernel, comps, level, subjects, sale_rows, log_price, keys)])
+    learning = apply(call, [partial(with_learned_kernel, comps, level, sales, sale_rows, log_price, keys)])
     price_booster = PriceBooster.fit(level, comps, sales, keys, settings.seed, apply) if settings.trees else None
     [comps] = learning
 
     stages = partial(level_and_comps, level, comps, price_booster, settings.estimator)
     _ = comps.searches  # built here, or each thread would build its own
-    features = _left_out_in_turn(stages, sales, subjects, sale_rows, log_price, progress, apply)
-    del sales, subjects, sale_rows
+    features = _left_out_in_turn(stages, comps, sales, sale_rows, log_price, progress, apply)
+    del sales, sale_rows
 
     learners = None
     predictions = None
@@ -116,7 +119,7 @@ def _fit_stages(record: Record, frame: pl.DataFrame, progress: Progress, apply: 
     one_out = HeldOut(features.level, features.value, log_value, spreads, features.resold)
     model = Model(
         record=record,
-        sales=frame,
+        sales=record.sales[fitted[by_place], list(blank_shares)].with_columns(remarks),
         level=level,
         comps=comps,
         trees=learners,
@@ -137,17 +140,20 @@ def _rows_in_design(level: Level, sales: Encoded, rows: Ints | slice) -> Rows:
 
 def _left_out_in_turn(
     stages: Callable[..., tuple[Evidence, CompWeights, Features]],
+    comps: Comps,
     sales: Encoded,
-    subjects: Subjects,
     sale_rows: Callable[[Ints | slice], Rows],
     log_price: Floats,
     progress: Progress,
     apply: Callable,
 ) -> Features:
     """Take each sale through the level and the comps without its own price, and return all their features."""
+    own = np.arange(len(sales))
 
     def of_a_run(run: slice) -> Features:
-        _, _, features = stages(sales[run], sale_rows(run), subjects[run], sale_rows, log_price[run])
+        rows = sale_rows(run)
+        subjects = comps.similarity.subjects(sales[run], rows, comps.home[run], own[run])
+        _, _, features = stages(sales[run], rows, subjects, sale_rows, log_price[run])
         return features
 
     def reporting(job: Callable[[slice], Features], runs: list[slice]) -> Iterator[Features]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from toft.model.comps.evidence import gather
 from toft.model.comps.neighbours import Comps
-from toft.model.comps.similarity import Similarity, Subjects
+from toft.model.comps.similarity import Similarity
 from toft.model.encode import Encoded
 from toft.model.level import Level
 from toft.numerics.arrays import Floats, Ints, in_runs
@@ -33,35 +33,30 @@ _RUN = 16  # sales that lie side by side are drawn together, so that they share 
 _SALES_A_STEP = 40  # sales needed for each step of learning. At 300 sales, twice the steps gained nothing
 
 
-def sales_as_comps(level: Level, encoded: Encoded, rows: Rows, home: Ints, log_price: Floats) -> tuple[Comps, Subjects]:
-    """Return the sales twice: as comps with a first guess at the kernel, and as subjects to be valued.
-
-    `rows` are the sales' rows of the level's design.
-    """
+def sales_as_comps(level: Level, encoded: Encoded, rows: Rows, home: Ints, log_price: Floats) -> Comps:
+    """Return the sales as comps, with a first guess at the kernel. `rows` are their rows of the level's design."""
     similarity = Similarity.learn(level, encoded, rows)
     own = np.arange(len(rows))
     sales = in_runs(lambda run: similarity.subjects(encoded[run], rows[run], home[run], own[run]), len(rows))
     residuals = log_price - level.at(rows, level.masks.coarse)
-    traits = sales.traits.copy()
     # A straggler after the calendar's end would otherwise be the most recent comp of every home.
-    traits[:, TIME] = np.minimum(traits[:, TIME], 0)
-    comps = Comps(
+    sales.traits[:, TIME] = np.minimum(sales.traits[:, TIME], 0)
+    return Comps(
         similarity=similarity,
         kernel=Kernel.guess(similarity.first_rates()),
         unit=1.5 * float(np.abs(residuals).mean()) + 1e-6,
-        traits=traits,
+        traits=sales.traits,
         location_variance=sales.location_variance,
         home=sales.home,
         residuals=residuals,
         prices=log_price - level.at(rows, level.masks.time),
     )
-    return comps, sales
 
 
 def with_learned_kernel(
     comps: Comps,
     level: Level,
-    sales: Subjects,
+    sales: Encoded,
     sale_rows: Callable[[Ints], Rows],
     log_price: Floats,
     keys: Ints,
@@ -73,7 +68,9 @@ def with_learned_kernel(
 
     def neighbourhoods_of(comps: Comps, some: Ints, run: slice) -> Neighbourhoods:
         own = some[run]
-        return gather(level, comps, sales[own], sale_rows(own), sale_rows, log_price[own]).neighbourhoods
+        rows = sale_rows(own)
+        subjects = comps.similarity.subjects(sales[own], rows, comps.home[own], own)
+        return gather(level, comps, subjects, rows, sale_rows, log_price[own]).neighbourhoods
 
     # The sales are sorted by place, and are cut into runs wherever a key is a multiple of the usual length of a run.
     run = np.cumsum(keys % _RUN == 0)

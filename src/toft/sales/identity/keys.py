@@ -5,9 +5,9 @@ flat's number, and a point may be the middle of a postal code. A key names a hom
 values are alike. Elsewhere it only narrows the search, and the home's size and year must agree too.
 """
 
-from collections.abc import Sequence
-from functools import cache, cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -186,6 +186,24 @@ class Worth(NamedTuple):
     names_a_site: Bools
 
 
+_Owner = TypeVar("_Owner")
+_Question = TypeVar("_Question")
+_Answer = TypeVar("_Answer")
+
+
+def remembered(method: Callable[[_Owner, _Question], _Answer]) -> Callable[[_Owner, _Question], _Answer]:
+    """Keep a method's answers in its object. `functools.cache` would keep the object's sales in memory after use."""
+
+    @wraps(method)
+    def answer(owner: _Owner, question: _Question) -> _Answer:
+        answers = vars(owner).setdefault(f"answers of {method.__name__}", {})
+        if question not in answers:
+            answers[question] = method(owner, question)
+        return answers[question]
+
+    return answer
+
+
 class KeyedSales:
     """Some sales, with how well each key, such as the address, tells their homes apart. Arrays have an entry a sale."""
 
@@ -194,12 +212,9 @@ class KeyedSales:
         self.frame = without_placeholders(sales)
         self.days = np.nan_to_num(days_of(sales))
         self._kinds = sales["property_type"] if "property_type" in sales else pl.repeat("", len(sales), eager=True)
-        # Each of these is worked out for a key when it is first asked for.
-        self.values = cache(self._values)
-        self.worth = cache(self._worth)
-        self.has_no_twin = cache(self._has_no_twin)
 
-    def _values(self, key: Key) -> tuple[Ints, Bools]:
+    @remembered
+    def values(self, key: Key) -> tuple[Ints, Bools]:
         """Return the hash of each sale's value of a key, and whether the sale has that key at all."""
         frame = self.frame
         if key == ADDRESS:
@@ -209,7 +224,8 @@ class KeyedSales:
         known = has(frame, *key.needed)
         return hashes(frame, key.needed + key.others) if known.any() else np.zeros(len(frame), np.uint64), known
 
-    def _worth(self, key: Key) -> Worth:
+    @remembered
+    def worth(self, key: Key) -> Worth:
         """Judge whether each value of a key names one home, or one site, from the successive sales that share it."""
         values, known = self.values(key)
         known = known & key.can_name
@@ -263,7 +279,8 @@ class KeyedSales:
         facts = self.frame.with_columns(value=self.values(key)[0])
         return hashes(facts, ["value", "living_area", "year_built"])
 
-    def _has_no_twin(self, key: Key) -> Bools:
+    @remembered
+    def has_no_twin(self, key: Key) -> Bools:
         """Mark the sales that a key tells from any other home, once their living area and year built are added.
 
         Flats of one plan in one block are twins. Where many sales of a type have a twin that sold, the rest may well

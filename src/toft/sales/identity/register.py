@@ -6,7 +6,7 @@ date, and its facts, is that sale, whatever keys it lacks.
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,7 @@ from toft.sales.identity.keys import (
     days_of,
     has,
     hashes,
+    remembered,
 )
 from toft.sales.identity.parcel_ids import Parcels, without_placeholders
 from toft.sales.schema import OF_THE_SALE
@@ -116,8 +117,6 @@ class Register:
         self._facts = [name for name in sales.columns if name not in (*OF_THE_SALE, *POINT, "parcel_id", "address")]
         self._days = days_of(sales)
         self._all_have_ids = has(self._keyed.frame, "parcel_id").all()
-        self._by_key = cache(self._index_of_key)
-        self._by_deal = cache(lambda names: _Index(hashes(sales, names), self._days, np.arange(len(sales))))
 
     @cached_property
     def parcels(self) -> Parcels:
@@ -356,7 +355,12 @@ class Register:
         apart = np.nan_to_num(np.abs(days[at] - self._days[sales]))
         return _first_of_each(rows[at][same], sales[same], apart[same], pairs.metres[same])
 
-    def _index_of_key(self, key: Key) -> _Index:
+    @remembered
+    def _by_deal(self, names: tuple[str, ...]) -> _Index:
+        return _Index(hashes(self.sales, names), self._days, np.arange(len(self.sales)))
+
+    @remembered
+    def _by_key(self, key: Key) -> _Index:
         """Index the sales by a key and by log living area, with only the latest sale of each home at each size."""
         values, known = self._keyed.values(key)
         log_area = _log_areas(self.sales)
