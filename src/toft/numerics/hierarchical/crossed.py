@@ -64,7 +64,8 @@ class _Chains:
     """Where every chain is, with the chains on the last axis. As in `marginal`, noise is measured at the mean age.
 
     `coefficients` holds the shared ones less their prior means, and then the effects that each of `blocks` slices out:
-    one block for each term that varies by the first grouping, and one for each further grouping.
+    one block for each term that varies by the first grouping, and one for each further grouping. `residuals` has
+    what they leave of each price.
     """
 
     def __init__(self, problem: HierarchicalRegression, rng: np.random.Generator) -> None:
@@ -75,13 +76,16 @@ class _Chains:
         self.y = (problem.log_price - rows.design @ priors.mean)[:, None]
         self.parts = [_by_level(rows.group, rows.design[:, column]) for column in problem.varying]
         self.parts += [_by_level(levels) for levels in rows.further]
-        self.design = sparse.hstack([sparse.csr_array(rows.design), *self.parts], format="csr")
+        self.squared_parts = [part.power(2).T for part in self.parts]
+        self.shared = np.ascontiguousarray(rows.design)
+        self.grouped = sparse.hstack(self.parts, format="csr")
         ends = np.cumsum([len(priors.mean), *(part.shape[1] for part in self.parts)])
         self.blocks = [slice(start, end) for start, end in pairwise(ends)]
         self.scales = np.r_[priors.spread[problem.varying], np.full(len(rows.further), priors.spread[0])]
         self.noise_group = rows.group if problem.noise_by_group else np.zeros_like(rows.group)
         self.sizes = np.bincount(self.noise_group)
-        self.ages, self.day = np.unique(rows.age - rows.age.mean(), return_inverse=True)
+        self.mean_age = rows.age.mean()
+        self.ages, self.day = np.unique(rows.age - self.mean_age, return_inverse=True)
         self.sum_by_group = _by_level(self.noise_group).T
         self.sum_by_day = _by_level(self.day).T
 
@@ -89,6 +93,7 @@ class _Chains:
             return _FIRST_GUESS * rng.uniform(0.5, 1.5, (count, CHAINS))
 
         self.coefficients = np.zeros((ends[-1], CHAINS))
+        self.residuals = np.tile(self.y, CHAINS)
         self.spread = scattered(len(self.parts)) if priors.learned else np.tile(self.scales[:, None], CHAINS)
         self.sigma = np.tile(scattered(1), (len(self.sizes), 1))
         self.pool = scattered(2 if problem.noise_by_group and priors.learned else 0)
@@ -97,22 +102,41 @@ class _Chains:
     def precondition(self) -> None:
         """Factor the precision of the coefficients at the chains' middle, which is near that of each chain."""
         weights, ridge = (np.median(values, axis=1) for values in self._precisions())
-        precision = (self.design.T * weights @ self.design + sparse.diags_array(ridge)).tocsc()
+        design = sparse.hstack([sparse.csr_array(self.shared), self.grouped], format="csr")
+        precision = (design.T * weights @ design + sparse.diags_array(ridge)).tocsc()
         self.order = np.argsort(np.diff(precision.indptr), kind="stable")  # the sparsest first, for little fill-in
         self.factor = splu(precision[self.order][:, self.order], permc_spec="NATURAL", diag_pivot_thresh=0)
 
     def sweep(self) -> None:
         weights, ridge = self._precisions()
         self._draw_coefficients(weights, ridge)
-        residuals = self.y - self.design @ self.coefficients
+        self.residuals = self.y - self._fitted(self.coefficients)
         if self.problem.priors.learned:
             for number in range(len(self.parts)):
-                self._draw_spread(number, weights, residuals)
-        self._draw_noise(residuals**2)
+                self._draw_spread(number, weights)
+        self._draw_noise(self.residuals**2)
+
+    def _fitted(self, coefficients: Floats) -> Floats:
+        """Multiply the whole design by some coefficients. Its shared columns are dense, and are quicker kept so."""
+        fitted = self.shared @ coefficients[: self.blocks[0].start]
+        fitted += self.grouped @ coefficients[self.blocks[0].start :]
+        return fitted
+
+    def _sums(self, by_sale: Floats) -> Floats:
+        """Multiply the whole design's transpose by a number for each sale and chain."""
+        return np.vstack([self.shared.T @ by_sale, self.grouped.T @ by_sale])
+
+    def _weights_of_ages(self) -> Floats:
+        """Return each sale's precision as a share of that of a sale of the mean age in its group."""
+        return np.exp(-2 * self.ages[:, None] * self.alpha).take(self.day, axis=0)
+
+    def _weights_of_groups(self) -> Floats:
+        """Return the precision at the mean age for each sale, or in one row if all the sales share it."""
+        return (self.sigma**-2).take(self.noise_group, axis=0) if self.problem.noise_by_group else self.sigma**-2
 
     def _precisions(self) -> tuple[Floats, Floats]:
         """Return the precision of each sale's noise, and that of each coefficient's prior."""
-        weights = np.exp(-2 * self.ages[:, None] * self.alpha)[self.day] * (self.sigma**-2)[self.noise_group]
+        weights = self._weights_of_ages() * self._weights_of_groups()
         shared = np.tile(self.problem.priors.sd[:, None], CHAINS)
         effects = np.repeat(self.spread, [part.shape[1] for part in self.parts], axis=0)
         return weights, np.vstack([shared, effects]) ** -2
@@ -124,16 +148,19 @@ class _Chains:
         """
 
         def times_precision(values: Floats) -> Floats:
-            return self.design.T @ (weights * (self.design @ values)) + ridge * values
+            fitted = self._fitted(values)
+            fitted *= weights
+            return self._sums(fitted) + ridge * values
 
         def preconditioned(values: Floats) -> Floats:
             solved = np.empty_like(values)
             solved[self.order] = self.factor.solve(values[self.order])
             return solved
 
-        prices = weights * self.y + np.sqrt(weights) * self.rng.standard_normal(weights.shape)
-        right = self.design.T @ prices + np.sqrt(ridge) * self.rng.standard_normal(ridge.shape)
-        remainder = right - times_precision(self.coefficients)
+        pulls = np.sqrt(weights) * self.rng.standard_normal(weights.shape)
+        pulls += weights * self.residuals
+        prior_pulls = np.sqrt(ridge) * self.rng.standard_normal(ridge.shape) - ridge * self.coefficients
+        remainder = self._sums(pulls) + prior_pulls
         direction = np.zeros_like(remainder)
         last_error = np.ones(CHAINS)
         for _ in range(_MOST_ITERATIONS):
@@ -148,13 +175,13 @@ class _Chains:
             remainder -= length * moved
             last_error = error
 
-    def _draw_spread(self, number: int, weights: Floats, residuals: Floats) -> None:
+    def _draw_spread(self, number: int, weights: Floats) -> None:
         """Draw one block's spread with its effects integrated out, then those effects, and update the `residuals`."""
         part = self.parts[number]
         scale = self.scales[number]
         effects = self.coefficients[self.blocks[number]]
-        precision = part.power(2).T @ weights
-        pull = part.T @ (weights * residuals) + precision * effects
+        precision = self.squared_parts[number] @ weights
+        pull = part.T @ (weights * self.residuals) + precision * effects
 
         def log_density(spread: Floats) -> Floats:
             shrinkage = 1 + spread**2 * precision
@@ -163,7 +190,7 @@ class _Chains:
         self.spread[number] = _slice_step(log_density, self.spread[number], _WIDEST * scale, self.rng)
         precision += self.spread[number] ** -2
         drawn = pull / precision + self.rng.standard_normal(effects.shape) / np.sqrt(precision)
-        residuals -= part @ (drawn - effects)
+        self.residuals -= part @ (drawn - effects)
         effects[:] = drawn
 
     def _draw_noise(self, squares: Floats) -> None:
@@ -173,19 +200,19 @@ class _Chains:
 
         def log_prior(sigma: Floats, alpha: Floats) -> Floats:
             # A common noise has its prior at age 0, and `shift` is the log Jacobian of moving it there.
-            shift = -alpha * problem.rows.age.mean()
+            shift = -alpha * self.mean_age
             common = 0 if problem.noise_by_group else shift - (sigma * np.exp(shift) / priors.sigma) ** 2 / 2
             return common - (alpha / priors.alpha) ** 2 / 2
 
         if problem.noise_by_age:
-            by_day = self.sum_by_day @ (squares / self.sigma[self.noise_group] ** 2)
+            by_day = self.sum_by_day @ (squares * self._weights_of_groups())
 
             def of_alpha(alpha: Floats) -> Floats:
                 return log_prior(self.sigma[0], alpha) - np.sum(by_day * np.exp(-2 * self.ages[:, None] * alpha), 0) / 2
 
             steepest = min(_WIDEST * priors.alpha, WIDEST_LOG_RATIO / np.ptp(self.ages))
             self.alpha = _slice_step(of_alpha, self.alpha, steepest, self.rng)
-            squares = squares * np.exp(-2 * self.ages[:, None] * self.alpha)[self.day]
+            squares *= self._weights_of_ages()
         sums = self.sum_by_group @ squares
 
         if not problem.noise_by_group:
