@@ -42,6 +42,8 @@ FIGURE = re.compile(r"(?<![\w.,-])(?:[+-]?\d[\d,]*(?:\.\d+)?%|[+-]?\d[\d,]*\.\d+
 """A number that was estimated: a percentage, a decimal, a signed amount or a sum of money. Counts and dates are not."""
 TOLERANCE = 0.02
 """How far a figure may differ, as a share of itself. Another processor rounds otherwise, which can change a tree."""
+TOLERANCE_OF_A_CHANGE = 0.05
+"""The same for a figure with a sign, such as a what-if. It is the small difference of two values, so it moves more."""
 
 
 def rerun(page: Path, folder: Path) -> str:
@@ -112,7 +114,8 @@ def are_close(shown: str, printed: str) -> bool:
     """Return whether two figures are within the tolerance, or one apart in their last digit."""
     first, second = (float(figure.replace(",", "").rstrip("%")) for figure in (shown, printed))
     last_digit = 10.0 ** -len(shown.rstrip("%").partition(".")[2])
-    return math.isclose(first, second, rel_tol=TOLERANCE, abs_tol=1.01 * last_digit)
+    tolerance = TOLERANCE_OF_A_CHANGE if shown.startswith(("+", "-")) else TOLERANCE
+    return math.isclose(first, second, rel_tol=tolerance, abs_tol=1.01 * last_digit)
 
 
 def rewrite(pages: list[Path]) -> None:
