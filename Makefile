@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
 TESTS ?= -n 2 --dist loadfile
+# Each process of the tests has a core to itself, and the commands that they start need not compile Toft again.
+QUICK := OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 PYTHONDONTWRITEBYTECODE=
 
 .PHONY: demo test lint lowest fixtures stubs months reference examples
 
@@ -9,7 +11,7 @@ demo: .venv/.toft
 	$(BIN)/toft demo
 
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest $(TESTS)
+	$(QUICK) $(BIN)/pytest $(TESTS)
 
 lint: .venv/.dev node_modules/.installed
 	$(BIN)/ruff check .
@@ -22,7 +24,7 @@ lint: .venv/.dev node_modules/.installed
 # The demo and the tests, with each dependency at the lower bound that pyproject.toml declares.
 lowest: $(LOWEST)/.dev
 	$(LOWEST)/bin/toft demo -o $(LOWEST)/demo
-	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(TESTS)
+	$(QUICK) $(LOWEST)/bin/pytest $(TESTS)
 
 fixtures: .venv/.dev
 	$(BIN)/python tests/saved_models.py
