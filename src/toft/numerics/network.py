@@ -115,8 +115,8 @@ def train(
     noise = input_noise * rng.standard_normal((draws, width), dtype=np.float32)
     for step, chosen in zip(range(1, steps + 1), batches(keys[rows], BATCH, rng), strict=False):
         batch = rows[chosen]
-        blurred = inputs.take(batch, axis=0)
-        blurred += noise.take((keys[batch] + rng.integers(len(noise))) % len(noise), axis=0)
+        blurred = noise.take((keys[batch] + rng.integers(len(noise))) % len(noise), axis=0)
+        blurred += inputs.take(batch, axis=0)
         backward(layers, blurred, targets[batch], 0.5, gradients)
         rate = _RATE * min(step / steps / 0.1, (1 - step / steps) / 0.9)
         momentum += 0.1 * (gradient - momentum)

@@ -153,7 +153,8 @@ def _networks(
     inputs: Floats, standardise: Inputs, target: Floats, keys: Ints, rows: list[Ints], seed: int, apply: Callable
 ) -> Iterator[Network]:
     """Train one network on each set of `rows`."""
-    scores = in_runs(lambda run: standardise(inputs[run]), len(inputs), apply)
+    # Training adds far more noise than half precision loses, and a large fit takes the most memory here.
+    scores = in_runs(lambda run: standardise(inputs[run]).astype(np.float16), len(inputs), apply)
     size = capacity(len(inputs))
     steps = min(_NETWORK_PASSES * len(rows[0]) // BATCH + 1, _MOST_NETWORK_STEPS)
     noise = min(_INPUT_NOISE / size**0.7, _MOST_INPUT_NOISE)
