@@ -42,6 +42,7 @@ COMMANDS = (
     "serve",
 )
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000  # imports make many objects, and no garbage
+_SHARING_THEIR_OWN_WORK = ("fit", "value", "appraise", "deals")  # these commands keep BLAS to one thread
 
 
 def build(names: Sequence[str] = COMMANDS) -> App:
@@ -75,6 +76,8 @@ def start() -> int:
     # LightGBM imports these if it can, which takes over a second. Only a regression's formula needs pandas.
     unused = ["sklearn", "pandas"] if words[:1] == ["fit"] else ["sklearn"]
     sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    if words and words[0] in _SHARING_THEIR_OWN_WORK:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or its idle threads spin through the imports
     if words and words[0] in COMMANDS and {"--help", "-h"}.isdisjoint(words):  # help needs no NumPy
         _defer_numpy_tools()
     status = main(words)
