@@ -1,4 +1,4 @@
-"""The index and the test of ladders' orders against simulated truth, and the time that the market's studies take.
+"""The index, the test of ladders' orders and the alarm for drift against simulated truth, and the studies' times.
 
 python benchmarks/market.py
 """
@@ -17,6 +17,8 @@ from toft.pages.report import page
 from toft.sales import bundled_sales
 from toft.sales.simulator import true_index
 from toft.tables import Table
+
+BATCH, BATCHES = 300, 25
 
 
 def tracking(count, seed):
@@ -61,6 +63,25 @@ def class_orders(seed):
     return bool(reported - {("dipped", "condo")}), ("dipped", "condo") in reported
 
 
+def alarm_rates(count, seed):
+    """How often `monitor` finds drift in the next sales, whose prices are drawn afresh about their true values.
+
+    The four cases are a forecast whose level is put right, the same with prices 5% higher, the forecast as it is, and
+    that with prices 5% higher.
+    """
+    market = toft.simulate(count + BATCH, seed=seed)
+    model = toft.fit(market.sales.head(count), trees=False)
+    later = market.sales.tail(BATCH)
+    true_value = market.truth["true_value"].tail(BATCH)
+    forecast = model.value(later.drop("price").rename({"sale_date": "valuation_date"}))["value"]
+    miss = (forecast / true_value).median()
+    noises = np.random.default_rng(seed).lognormal(0, market.noise, (BATCHES, BATCH))
+    return [
+        np.mean([toft.monitor(model, later.with_columns(price=true_value * shift * noise)).drifted for noise in noises])
+        for shift in (miss, 1.05 * miss, 1, 1.05)
+    ]
+
+
 def main():
     from rich import print
 
@@ -82,6 +103,11 @@ def main():
 
     alarms, caught = np.sum([class_orders(seed) for seed in range(20)], axis=0)
     print(Table.facts("Classes in 20 markets", {"A true order reported": f"{alarms}", "The dip reported": f"{caught}"}))
+
+    fits = {3000: 20, 15_000: 8}
+    rows = [(count, *np.mean([alarm_rates(count, seed) for seed in range(fits[count])], axis=0)) for count in fits]
+    cases = ("Level put right", "Then 5% higher", "As forecast", "And 5% higher")
+    print(Table("Batches in which `monitor` finds drift", {"Sales": ","} | dict.fromkeys(cases, ".1%"), rows))
 
     model = toft.fit(bundled_sales())
     jobs = {"describe": toft.describe, "index": toft.index, "report": lambda model: page(toft.report(model))}

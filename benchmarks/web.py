@@ -64,9 +64,11 @@ def one_at_a_time(port: int, model, homes: list[dict]) -> list[tuple]:
         served, called = np.array(pairs).T
         rows.append((path, np.median(served), np.quantile(served, 0.95), np.median(called), np.median(served - called)))
     many = (homes * BATCH)[:BATCH]
-    served = milliseconds(post, connection, "/api/values", {"homes": many})
-    called = milliseconds(model.value, pl.DataFrame(many, infer_schema_length=None))
-    return [*rows, (f"/api/values, {BATCH:,} homes", served, None, called, served - called)]
+    for name in (f"/api/values, {BATCH:,} homes", "The same, once its worker has started"):
+        served = milliseconds(post, connection, "/api/values", {"homes": many})
+        called = milliseconds(model.value, pl.DataFrame(many, infer_schema_length=None))
+        rows.append((name, served, None, called, served - called))
+    return rows
 
 
 def screens(port: int, model, homes: list[dict], folder: Path) -> list[tuple]:
