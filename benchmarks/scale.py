@@ -20,7 +20,7 @@ from rich.console import Console
 
 from toft.tables import Table
 
-MOST_GROWTH, MOST_FIT_GB, MOST_VALUE_GB = 12, 3, 2
+MOST_GROWTH, MOST_FIT_GB, MOST_VALUE_GB = 12, 2.5, 2
 COMMAND = "import sys; from toft.cli.main import start; sys.exit(start())"
 SIMULATE = """
 import sys, toft
